@@ -1,0 +1,108 @@
+// Package kube connects to a Kubernetes API server and lists its objects as JSON.
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// ErrNotServed means that the cluster has no such resource, as when a CRD is not installed.
+var ErrNotServed = errors.New("the cluster does not serve this resource")
+
+const (
+	pageSize    = "500"
+	pageTimeout = time.Minute
+)
+
+// Client reads from one cluster.
+type Client struct {
+	// Config is for callers that need another kind of client, such as an informer.
+	Config *rest.Config
+	rest   *rest.RESTClient
+}
+
+// Connect prepares a client without calling the cluster. An empty path means
+// KUBECONFIG, then ~/.kube/config, then the Pod's service account.
+func Connect(kubeconfig string) (*Client, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = kubeconfig
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured: pass --kubeconfig a file that has a current context")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("load kubeconfig: %w", err)
+	}
+	config.UserAgent = "nodefall"
+	// The default of 5 requests a second would spend 12 s waiting to list 30,000 Pods.
+	config.QPS, config.Burst = 50, 100
+	config.WarningHandler = rest.NoWarnings{}
+
+	jsonOnly := dynamic.ConfigFor(config)
+	jsonOnly.AcceptContentTypes = "application/json"
+	client, err := rest.UnversionedRESTClientFor(jsonOnly)
+	if err != nil {
+		return nil, fmt.Errorf("prepare a client for %s: %w", config.Host, err)
+	}
+	return &Client{Config: config, rest: client}, nil
+}
+
+// List calls each with the JSON of every object of a resource, in all
+// namespaces, a page at a time. Items of built-in kinds carry no apiVersion or
+// kind. It stops at the first error from each, and returns that error.
+func (c *Client) List(ctx context.Context, gvr schema.GroupVersionResource, each func(item []byte) error) error {
+	for next := ""; ; {
+		page, err := c.page(ctx, gvr, next)
+		if err != nil {
+			return fmt.Errorf("list %s: %w", gvr.GroupResource(), err)
+		}
+		for _, item := range page.Items {
+			if err := each(item); err != nil {
+				return err
+			}
+		}
+		if next = page.Metadata.Continue; next == "" {
+			return nil
+		}
+	}
+}
+
+type page struct {
+	Metadata metav1.ListMeta   `json:"metadata"`
+	Items    []json.RawMessage `json:"items"`
+}
+
+func (c *Client) page(ctx context.Context, gvr schema.GroupVersionResource, next string) (page, error) {
+	root := "/api"
+	if gvr.Group != "" {
+		root = path.Join("/apis", gvr.Group)
+	}
+	request := c.rest.Get().AbsPath(root, gvr.Version, gvr.Resource).Param("limit", pageSize).Timeout(pageTimeout)
+	if next != "" {
+		request = request.Param("continue", next)
+	}
+	result := request.Do(ctx)
+	// Error, unlike Raw, carries the server's own explanation of a refusal.
+	if err := result.Error(); apierrors.IsNotFound(err) {
+		return page{}, ErrNotServed
+	} else if err != nil {
+		return page{}, err
+	}
+	body, _ := result.Raw()
+	var p page
+	if err := json.Unmarshal(body, &p); err != nil {
+		return page{}, fmt.Errorf("the reply is not a Kubernetes list: %w", err)
+	}
+	return p, nil
+}
