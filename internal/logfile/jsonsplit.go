@@ -11,12 +11,15 @@ import (
 const (
 	anyIndent     = math.MaxInt
 	byteOrderMark = "\uFEFF"
+	// After this many bad lines in a row, the rest of the run is one Problem.
+	maxStrayLines = 20
 )
 
 var (
 	errSingleQuotes = fmt.Errorf("%w: JSON needs double quotes, and this has single ones", ErrBroken)
 
-	firstKey = regexp.MustCompile(`\A\{\s*"[^"\n]*"\s*:`)
+	listStart = regexp.MustCompile(`\A\[[ \t]*([{\[\]\r\n]|\z)`)
+	firstKey  = regexp.MustCompile(`\A\{\s*"[^"\n]*"\s*:`)
 	// CloudWatch's exports to S3 and kubectl logs --timestamps begin lines so.
 	timePrefix = regexp.MustCompile(`\A\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)[ \t]+\{`)
 )
@@ -29,6 +32,7 @@ type jsonSplitter struct {
 	indent    int
 	openLists int
 	sawEntry  bool
+	refusals  int // since the last entry
 }
 
 func splitJSON(w *window) {
@@ -39,7 +43,7 @@ func splitJSON(w *window) {
 			s.advance(len(s.rest) - len(bytes.TrimLeft(s.rest, " \t\r\n,")))
 		case c == '{':
 			s.object()
-		case c == '[' && (opensWith(s.rest, "[{") || opensWith(s.rest, "[]") || opensWith(s.rest, "[[")):
+		case c == '[' && listStart.Match(s.ahead()):
 			s.openList()
 		case c == ']':
 			s.closeList()
@@ -48,11 +52,11 @@ func splitJSON(w *window) {
 		case s.column == 0 && timePrefix.Match(s.ahead()):
 			s.advance(bytes.IndexByte(s.rest, '{'))
 		default:
-			s.refuse(s.strayText())
+			s.refuse(ErrNotLog)
 		}
 	}
-	if s.openLists > 0 {
-		s.cutOff()
+	if s.openLists > 0 && !s.readFailed() {
+		s.report(s.Position, ErrCutOff)
 	}
 }
 
@@ -63,8 +67,8 @@ func (s *jsonSplitter) ahead() []byte {
 func (s *jsonSplitter) object() {
 	if s.column == 0 && s.openLists == 0 {
 		if size := plainLine(s.rest); size > 0 {
-			s.indent, s.sawEntry = 0, true
-			s.emit(size, plainEntry)
+			s.indent = 0
+			s.accept(size, plainEntry)
 			return
 		}
 	}
@@ -86,9 +90,13 @@ func (s *jsonSplitter) object() {
 	case isEmptyPage(s.rest[:found.size]):
 		s.advance(found.size)
 	default:
-		s.sawEntry = true
-		s.emit(found.size, found.form)
+		s.accept(found.size, found.form)
 	}
+}
+
+func (s *jsonSplitter) accept(size int, f form) {
+	s.sawEntry, s.refusals = true, 0
+	s.emit(size, f)
 }
 
 func (s *jsonSplitter) openList() {
@@ -109,19 +117,6 @@ func (s *jsonSplitter) closeList() {
 	s.skip(&nesting{depth: 2}, 0)
 }
 
-func (s *jsonSplitter) strayText() error {
-	if s.sawEntry || s.openLists > 0 {
-		return ErrBroken
-	}
-	return ErrNotLog
-}
-
-func (s *jsonSplitter) cutOff() {
-	if !s.readFailed() {
-		s.report(s.Position, ErrCutOff)
-	}
-}
-
 // refuse reports what rest begins with, and moves on to the next entry.
 func (s *jsonSplitter) refuse(err error) {
 	at := s.Position
@@ -133,12 +128,12 @@ func (s *jsonSplitter) refuse(err error) {
 		s.openLists = 0
 	}
 	s.skip(brackets, s.indent)
-	if errors.Is(err, ErrCutOff) {
-		if s.more() {
-			err = ErrBroken
-		} else if s.readFailed() {
-			return
-		}
+	s.refusals++
+	switch last := !s.more(); {
+	case errors.Is(err, ErrCutOff) && last && s.readFailed():
+		return
+	case errors.Is(err, ErrCutOff) && !last, errors.Is(err, ErrNotLog) && (!last || s.sawEntry):
+		err = ErrBroken
 	}
 	s.report(at, err)
 }
@@ -169,7 +164,8 @@ func (s *jsonSplitter) skip(brackets *nesting, indent int) {
 func (s *jsonSplitter) atEntry(firstOnLine bool, indent int) bool {
 	if s.rest[0] != '{' {
 		// Among JSON lines, each line answers for itself.
-		return s.sawEntry && s.indent == 0 && s.column == 0 && !isSpace(s.rest[0]) && !bytes.ContainsAny(s.rest[:1], `}]"`)
+		amongLines := s.sawEntry && s.indent == 0 && s.refusals < maxStrayLines
+		return amongLines && s.column == 0 && !bytes.ContainsAny(s.rest[:1], " \t\r\n}]\"")
 	}
 	if opensEntry(s.rest) {
 		return true

@@ -16,7 +16,7 @@ const maxGrowth = 20
 
 var (
 	errYAML        = fmt.Errorf("%w: not a valid YAML mapping", ErrBroken)
-	errRepeatedKey = fmt.Errorf("%w: a YAML key comes twice; is a --- line missing?", ErrBroken)
+	errRepeatedKey = fmt.Errorf("%w: a YAML key comes twice", ErrBroken)
 	errAliasBomb   = fmt.Errorf("%w, or YAML aliases make it over %d times its size", ErrTooLarge, maxGrowth)
 
 	// gcloud writes YAML 1.1, where IDs such as 12e45 and 089 are strings without quotes.

@@ -1,8 +1,13 @@
 package logfile
 
-import "bytes"
+import (
+	"bytes"
+	"regexp"
+)
 
 const noList = -1
+
+var yamlKey = regexp.MustCompile(`\A\w+:`)
 
 // yamlSplitter cuts YAML into documents, and lists into items, by their lines
 // alone. So they are parsed in parallel, and a broken one spoils no other.
@@ -12,6 +17,7 @@ type yamlSplitter struct {
 	dropping   bool // the piece is too large, or is a wrapper's own field
 	hasContent bool // the document has had more than comments
 	wrapped    bool // the document has had a list key
+	inField    bool // the last top-level line is a key whose value follows it
 	listIndent int
 }
 
@@ -71,15 +77,28 @@ func (s *yamlSplitter) isFraming(line []byte) bool {
 		s.endPiece()
 		s.hasContent, s.wrapped, s.listIndent = false, true, noList
 		return true
-	case hasMarker(content, "-") && (!s.hasContent || indent == s.listIndent):
-		s.endPiece()
-		s.listIndent = indent
-	case s.wrapped && indent == 0:
-		s.endPiece()
-		s.dropping = true
+	case hasMarker(content, "-"):
+		if !s.hasContent || indent == s.listIndent || indent == 0 && !s.inField {
+			s.endPiece()
+			s.listIndent = indent
+		}
+	case indent == 0:
+		s.topLevelLine(line)
 	}
 	s.hasContent = true
 	return false
+}
+
+func (s *yamlSplitter) topLevelLine(line []byte) {
+	key := yamlKey.Find(line)
+	s.inField = key != nil && len(key) == len(line)
+	// A piece's first key comes again where a "---" line was lost.
+	repeated := key != nil && bytes.HasPrefix(s.rest[:s.size], key)
+	inItem := s.listIndent != noList && hasMarker(bytes.TrimLeft(s.rest[:s.size], " "), "-")
+	if s.wrapped || inItem || repeated {
+		s.endPiece()
+		s.dropping = s.wrapped && key != nil
+	}
 }
 
 func hasMarker(line []byte, marker string) bool {
