@@ -1,0 +1,54 @@
+package fact
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Absent stands for a part of a cluster's identity that its source lacks.
+const Absent = "-"
+
+// Cluster identifies a cluster. Its text form is project/location/name.
+type Cluster struct {
+	Project  string
+	Location string
+	Name     string
+}
+
+// UnknownCluster holds the project's GKE VMs that matched no cluster.
+func UnknownCluster(project string) Cluster {
+	return Cluster{Project: project, Location: Absent, Name: "unknown"}
+}
+
+// IsUnknown reports whether c is some project's UnknownCluster.
+func (c Cluster) IsUnknown() bool { return c == UnknownCluster(c.Project) }
+
+// ParseCluster reads NAME or PROJECT/LOCATION/NAME.
+func ParseCluster(s string) (Cluster, error) {
+	parts := strings.Split(s, "/")
+	if len(parts) == 1 {
+		parts = []string{Absent, Absent, s}
+	}
+	if len(parts) != 3 || slices.ContainsFunc(parts, func(p string) bool { return !isSegment(p) }) {
+		return Cluster{}, fmt.Errorf("cluster %q is neither NAME nor PROJECT/LOCATION/NAME", s)
+	}
+	return Cluster{Project: parts[0], Location: parts[1], Name: parts[2]}, nil
+}
+
+func (c Cluster) String() string { return c.Project + "/" + c.Location + "/" + c.Name }
+
+// Matches reports whether c and other may be one cluster: an absent part matches any.
+func (c Cluster) Matches(other Cluster) bool {
+	same := func(a, b string) bool { return a == b || a == Absent || b == Absent }
+	return same(c.Project, other.Project) && same(c.Location, other.Location) && same(c.Name, other.Name)
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (c Cluster) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (c *Cluster) UnmarshalText(text []byte) (err error) {
+	*c, err = ParseCluster(string(text))
+	return err
+}

@@ -1,0 +1,82 @@
+package fact
+
+import "time"
+
+// Loss describes one Node lost at one instant. A drain is described again, under
+// the same ID, whenever more is learnt; the newest description stands.
+type Loss struct {
+	ID string `json:"id"`
+	// At is the instant of a VM's loss, or the start of a drain.
+	At    time.Time `json:"at"`
+	Cause Cause     `json:"cause"`
+	// Evidence names, in our own words, the sign that gave the cause.
+	Evidence string `json:"evidence,omitempty"`
+	Inferred bool   `json:"inferred,omitempty"`
+	// Voluntary is set when a person or controller chose the moment.
+	Voluntary bool   `json:"voluntary"`
+	Zone      string `json:"zone,omitempty"`
+	Pool      string `json:"pool,omitempty"`
+	Drain     *Drain `json:"drain,omitempty"`
+}
+
+// Cause says why a Node was lost.
+type Cause string
+
+// The causes of loss.
+const (
+	SpotPreemption Cause = "spot-preemption"
+	HostError      Cause = "host-error"
+	Consolidation  Cause = "consolidation"
+	Empty          Cause = "empty"
+	Drift          Cause = "drift"
+	Expiry         Cause = "expiry"
+	Unhealthy      Cause = "unhealthy"
+	ScaleDown      Cause = "scale-down"
+	Upgrade        Cause = "upgrade"
+	Manual         Cause = "manual"
+	UnknownCause   Cause = "unknown"
+)
+
+// Drain is the course of a loss whose Pods are removed one by one.
+type Drain struct {
+	// Decided is when the Node was chosen, if that came before the start.
+	Decided time.Time `json:"decided,omitzero"`
+	// Abandoned is when the Node was put back into service.
+	Abandoned time.Time `json:"abandoned,omitzero"`
+	// Karpenter is set when Karpenter manages the Node, so that its budgets are relevant.
+	Karpenter bool    `json:"karpenter,omitempty"`
+	Budget    *Budget `json:"budget,omitempty"`
+	// HeldBy lists what keeps a stuck drain from finishing.
+	HeldBy []Hold `json:"heldBy,omitempty"`
+}
+
+// Budget is the NodePool disruption budget in force at a decision.
+type Budget struct {
+	PoolNodes int `json:"poolNodes"`
+	// Disrupting counts the pool's Nodes under disruption at once, this one included.
+	Disrupting int `json:"disrupting"`
+	// Limit is nil when no budget applied.
+	Limit *int `json:"limit"`
+	// Nodes and Schedule are those of the budget that set the limit.
+	Nodes    string `json:"nodes,omitempty"`
+	Schedule string `json:"schedule,omitempty"`
+	Default  bool   `json:"default,omitempty"`
+}
+
+// HoldKind is a kind of object that can block a drain.
+type HoldKind string
+
+// The things that block a drain.
+const (
+	HoldDisruptionBudget HoldKind = "PodDisruptionBudget"
+	HoldDoNotDisrupt     HoldKind = "do-not-disrupt"
+)
+
+// Hold is a Pod that a drain cannot remove, and why.
+type Hold struct {
+	Kind      HoldKind `json:"kind"`
+	Namespace string   `json:"namespace"`
+	Pod       string   `json:"pod"`
+	// Name is the PodDisruptionBudget's, if known.
+	Name string `json:"name,omitempty"`
+}

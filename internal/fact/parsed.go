@@ -1,0 +1,106 @@
+package fact
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Reason says why an entry changed nothing.
+type Reason string
+
+// Entries that are ignored by design.
+const (
+	Irrelevant Reason = "irrelevant"
+	FailedCall Reason = "failed-call"
+	DryRun     Reason = "dry-run"
+	Truncated  Reason = "truncated"
+	Stale      Reason = "stale"
+)
+
+// Permanent errors: retrying the entry cannot help.
+const (
+	Malformed     Reason = "malformed"
+	Conflict      Reason = "conflict"
+	NotOurCluster Reason = "not-our-cluster"
+	NotAClusterVM Reason = "not-a-cluster-vm"
+	OtherSource   Reason = "other-source"
+)
+
+// Parsed is what a parser made of one log entry.
+type Parsed struct {
+	Facts []Fact
+	// Ignored says why there are no facts.
+	Ignored Reason
+	// Truncated is set when the entry lost its bodies, and Split when that is
+	// because it is one part of several.
+	Truncated, Split bool
+}
+
+// maxText is the longest name that Kubernetes allows.
+const maxText = 253
+
+// ParseTime reads an RFC 3339 event time. The error never quotes the input.
+func ParseTime(s string) (time.Time, error) {
+	t, err := time.Parse(time.RFC3339Nano, s)
+	if err != nil || t.Year() < 2000 || t.Year() > 2200 {
+		return time.Time{}, errors.New("no valid timestamp")
+	}
+	return Instant(t), nil
+}
+
+// Seal checks a parser's facts and detaches their strings from the entry, which
+// decoders share memory with and which must not be kept.
+func Seal(facts []Fact) error {
+	for i := range facts {
+		if err := facts[i].seal(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *Fact) seal() error {
+	if !isSegment(f.Cluster.Project) || !isSegment(f.Cluster.Location) || !isSegment(f.Cluster.Name) {
+		return errors.New("no valid project, location or cluster name")
+	}
+	texts := append(make([]*string, 0, 16), &f.Cluster.Project, &f.Cluster.Location, &f.Cluster.Name, &f.Namespace, &f.Name, &f.UID)
+	if p := f.Pod; p != nil {
+		texts = append(texts, &p.Node, &p.NodeUID, (*string)(&p.Owner.Kind), &p.Owner.Name, &p.Owner.App)
+	}
+	if n := f.Node; n != nil {
+		texts = append(texts, &n.Zone, &n.Pool, &n.MachineType)
+	}
+	if l := f.Loss; l != nil {
+		texts = append(texts, &l.Zone, &l.Pool)
+	}
+	var all strings.Builder
+	size := 0
+	for _, text := range texts {
+		if !isText(*text) {
+			return fmt.Errorf("a name is over %d bytes long or holds control characters", maxText)
+		}
+		size += len(*text)
+	}
+	// One allocation holds every string.
+	all.Grow(size)
+	for _, text := range texts {
+		all.WriteString(*text)
+		*text = all.String()[all.Len()-len(*text):]
+	}
+	return nil
+}
+
+func isText(s string) bool {
+	return len(s) <= maxText && !strings.ContainsFunc(s, func(r rune) bool {
+		return unicode.IsControl(r) || r == utf8.RuneError
+	})
+}
+
+// isSegment reports whether s can be one part of a slash-separated ID.
+func isSegment(s string) bool {
+	return s != "" && isText(s) && !strings.Contains(s, "/")
+}

@@ -1,0 +1,176 @@
+package projection
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/fact"
+)
+
+// Memory is a whole projection without a store, retention or a stale mark.
+// It is not safe for concurrent use.
+type Memory struct {
+	bucket, pulseGap time.Duration
+	clusters         map[fact.Cluster]*memoryCluster
+}
+
+type memoryCluster struct {
+	feed  Feed
+	nodes map[string]*Node
+	pods  map[string]*Pod
+	// index is built at the first query after a change.
+	index map[indexKey][]indexedPod
+}
+
+type indexKey struct {
+	index PodIndex
+	value string
+}
+
+type indexedPod struct {
+	pod   *Pod
+	until time.Time
+}
+
+// NewMemory returns an empty projection.
+func NewMemory(bucket, pulseGap time.Duration) *Memory {
+	return &Memory{bucket: bucket, pulseGap: pulseGap, clusters: map[fact.Cluster]*memoryCluster{}}
+}
+
+// Add applies one fact.
+func (m *Memory) Add(f fact.Fact) Outcome {
+	c := m.cluster(f.Cluster)
+	outcome := Added
+	switch {
+	case f.Kind.AboutNode():
+		outcome = c.node(f.Name).Add(f, m.bucket)
+	case f.Kind.AboutPod():
+		key := f.UID
+		if key == "" {
+			key = PodKey(f)
+		}
+		pod := c.pods[key]
+		if pod == nil {
+			pod = &Pod{}
+			c.pods[key] = pod
+		}
+		outcome, c.index = pod.Add(f), nil
+		if f.Pod.Node != "" && outcome != Conflict {
+			c.node(f.Pod.Node)
+		}
+	}
+	if outcome != Conflict {
+		c.feed.Observe(f, m.pulseGap)
+	}
+	return outcome
+}
+
+// Trust records a trust time for the cluster.
+func (m *Memory) Trust(cluster fact.Cluster, at time.Time) { m.cluster(cluster).feed.Trust(at) }
+
+// LostNodes returns the names of the lost Nodes, by episode ID.
+func (m *Memory) LostNodes() map[string][]string {
+	lost := map[string][]string{}
+	for _, c := range m.clusters {
+		for name, node := range c.nodes {
+			for _, episode := range node.Episodes {
+				lost[episode] = append(lost[episode], name)
+			}
+		}
+	}
+	return lost
+}
+
+func (m *Memory) cluster(id fact.Cluster) *memoryCluster {
+	c := m.clusters[id]
+	if c == nil {
+		c = &memoryCluster{feed: Feed{Cluster: id}, nodes: map[string]*Node{}, pods: map[string]*Pod{}}
+		m.clusters[id] = c
+	}
+	return c
+}
+
+func (c *memoryCluster) node(name string) *Node {
+	node := c.nodes[name]
+	if node == nil {
+		node = &Node{Cluster: c.feed.Cluster, Name: name}
+		c.nodes[name] = node
+	}
+	return node
+}
+
+// Feeds implements View.
+func (m *Memory) Feeds(context.Context) ([]Feed, error) {
+	var feeds []Feed
+	for _, c := range m.clusters {
+		if c.feed.Source != "" || len(c.feed.Trusted) > 0 {
+			feeds = append(feeds, c.feed)
+		}
+	}
+	slices.SortFunc(feeds, func(a, b Feed) int { return cmp.Compare(a.Cluster.String(), b.Cluster.String()) })
+	return feeds, nil
+}
+
+// Feed implements View.
+func (m *Memory) Feed(_ context.Context, cluster fact.Cluster) (Feed, error) {
+	return m.cluster(cluster).feed, nil
+}
+
+// Nodes implements View.
+func (m *Memory) Nodes(_ context.Context, cluster fact.Cluster, names []string) (map[string]Node, error) {
+	c, nodes := m.cluster(cluster), map[string]Node{}
+	for _, name := range names {
+		if node := c.nodes[name]; node != nil {
+			nodes[name] = *node
+		}
+	}
+	return nodes, nil
+}
+
+// NodesNamed implements View.
+func (m *Memory) NodesNamed(_ context.Context, name string) ([]Node, error) {
+	var nodes []Node
+	for _, c := range m.clusters {
+		if node := c.nodes[name]; node != nil {
+			nodes = append(nodes, *node)
+		}
+	}
+	return nodes, nil
+}
+
+// LiveNodes implements View.
+func (m *Memory) LiveNodes(_ context.Context, cluster fact.Cluster) ([]Node, error) {
+	var nodes []Node
+	for _, node := range m.cluster(cluster).nodes {
+		if node.Until() == Forever {
+			nodes = append(nodes, *node)
+		}
+	}
+	return nodes, nil
+}
+
+// Pods implements View.
+func (m *Memory) Pods(_ context.Context, query PodQuery) ([]Pod, error) {
+	c := m.cluster(query.Cluster)
+	if c.index == nil {
+		c.index = map[indexKey][]indexedPod{}
+		for _, pod := range c.pods {
+			life := pod.Life()
+			for index, value := range pod.Indexes(life) {
+				key := indexKey{index, value}
+				c.index[key] = append(c.index[key], indexedPod{pod, pod.Until(life)})
+			}
+		}
+	}
+	var pods []Pod
+	for _, value := range query.Values {
+		for _, entry := range c.index[indexKey{query.Index, value}] {
+			if !entry.until.Before(query.Since) {
+				pods = append(pods, *entry.pod)
+			}
+		}
+	}
+	return pods, nil
+}
