@@ -116,9 +116,12 @@ const (
 	FeedGap         Doubt = "feed-gap"
 )
 
+// Unwatched is the watchedSince of whatever may be older than the feed.
+var Unwatched time.Time
+
 // DoubtAt says why the projection may be missing Pods at t, or returns "" if it
 // cannot be. For one generation whose creation the feed saw, pass that time as
-// watchedSince; otherwise pass zero.
+// watchedSince.
 func (f *Feed) DoubtAt(t, watchedSince time.Time) Doubt {
 	since := watchedSince
 	for _, trusted := range f.Trusted {

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"encoding/json"
+	"io"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodefall/nodefall/internal/config"
+)
+
+// app holds what every command has once its call has been parsed.
+type app struct {
+	settings *config.Settings
+	log      *slog.Logger
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:               "nodefall",
+		Short:             "Say which Pods were on lost Nodes, how badly each workload was hit, and whether it is back",
+		Long:              "nodefall says which Pods were on preempted or drained Nodes, how badly each workload\nwas hit, and whether it is back, in one Slack message that keeps itself true.\n\nTry it with: nodefall demo",
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		PersistentPreRunE: a.configure,
+	}
+	config.Declare(root.PersistentFlags(), config.GlobalFlags)
+	root.AddCommand(
+		a.versionCommand(),
+	)
+	return root
+}
+
+func (a *app) configure(cmd *cobra.Command, _ []string) error {
+	// Cobra checks these only after this hook, too late to count as a wrong call.
+	if err := cmd.ValidateRequiredFlags(); err != nil {
+		return err
+	}
+	if err := cmd.ValidateFlagGroups(); err != nil {
+		return err
+	}
+	settings, err := config.Load(cmd.Flags())
+	if err != nil {
+		return err
+	}
+	a.use(settings, cmd.ErrOrStderr())
+	return nil
+}
+
+func (a *app) use(settings *config.Settings, logTo io.Writer) {
+	options := &slog.HandlerOptions{Level: settings.LogLevel}
+	a.settings, a.log = settings, slog.New(slog.NewTextHandler(logTo, options))
+	if settings.LogFormat == "json" {
+		a.log = slog.New(slog.NewJSONHandler(logTo, options))
+	}
+}
+
+// output returns the chosen output format, which must be text, json or one of the command's own.
+func (a *app) output(own ...string) (string, error) {
+	formats := append([]string{"text", "json"}, own...)
+	if !slices.Contains(formats, a.settings.Output) {
+		return "", usagef("output is %q: use %s", a.settings.Output, strings.Join(formats, ", "))
+	}
+	return a.settings.Output, nil
+}
+
+// printer is a result that can be shown as text or, by its fields, as JSON.
+type printer interface {
+	WriteText(io.Writer) error
+}
+
+// print writes a result in the chosen output format.
+func (a *app) print(cmd *cobra.Command, result printer) error {
+	format, err := a.output()
+	if err != nil {
+		return err
+	}
+	if format == "text" {
+		return result.WriteText(cmd.OutOrStdout())
+	}
+	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(result)
+}
