@@ -67,8 +67,9 @@ func TestConcurrentCallersShareOneInstall(t *testing.T) {
 	for range 8 {
 		callers.Go(func() {
 			path, err := program.Temporal(t.Context(), &progress)
-			assert.NoError(t, err)
-			assert.FileExists(t, path)
+			if assert.NoError(t, err) {
+				assert.FileExists(t, path)
+			}
 		})
 	}
 	callers.Wait()

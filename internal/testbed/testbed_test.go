@@ -74,7 +74,9 @@ func TestASharedServerStartsOnceAndOnlyWhenAsked(t *testing.T) {
 	shared.Stop()
 	assert.Zero(t, server)
 
-	assert.Same(t, shared.Get(t), shared.Get(t))
+	for range 2 {
+		assert.Same(t, &server, shared.Get(t))
+	}
 	shared.Stop()
 	assert.Equal(t, countedServer{starts: 1, stops: 1}, server)
 }
