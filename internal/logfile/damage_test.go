@@ -80,6 +80,7 @@ func TestLimits(t *testing.T) {
 		{"large line", lines(a, large, c), "a@1 c@3 TooLarge@2"},
 		{"large line, cut off", lines(a, sized(2 * logfile.MaxEntryBytes)[:logfile.MaxEntryBytes+9], c), "a@1 c@3 TooLarge@2"},
 		{"deep line", lines(a, deep, c), "a@1 c@3 TooDeep@2"},
+		{"deep arrays", lines(a, strings.Repeat("[", 9999), c), "a@1 c@3 TooDeep@2"},
 		{"in an array", "[" + large + "," + deep + `,{"x":1,"insertId":"c"}]`, "c@1 TooLarge@1 TooDeep@1"},
 		{"deep in an envelope", "{" + message(std, deep) + "}", "TooDeep@1"},
 		{"large YAML", lines("insertId: a", "---", "x: "+large+large+large, "y: 1", "---", "insertId: c"), "a@1 c@6 TooLarge@3"},
@@ -93,14 +94,16 @@ func TestLimits(t *testing.T) {
 	require.NoError(t, logfile.CheckLimits([]byte(`{"text":"\"`+strings.Repeat("[", 999)+`"}`)))
 }
 
-func TestBinaryIsNotThousandsOfProblems(t *testing.T) {
+func TestNoiseIsNotThousandsOfProblems(t *testing.T) {
 	noise := make([]byte, 1<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	assert.Equal(t, "NotLog@0", readText(t, string(noise)).summary())
 
-	got := readText(t, lines(a, string(noise), c))
-	assert.Equal(t, []string{"a", "c"}, got.ids())
-	assert.Less(t, len(got.problems), 30)
+	for _, between := range []string{string(noise), strings.Repeat("{\"x\":\n", 9999), strings.Repeat(`{"insertId":`, 9999)} {
+		got := readText(t, lines(a, between, c))
+		assert.Equal(t, []string{"a", "c"}, got.ids())
+		assert.Less(t, len(got.problems), 30)
+	}
 }
 
 func TestCutOffGzipGivesWhatItHas(t *testing.T) {

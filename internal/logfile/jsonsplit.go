@@ -11,8 +11,8 @@ import (
 const (
 	anyIndent     = math.MaxInt
 	byteOrderMark = "\uFEFF"
-	// After this many bad lines in a row, the rest of the run is one Problem.
-	maxStrayLines = 20
+	// Past this, a run of stray lines or of nested objects is one Problem.
+	maxRefusalsInARow = 20
 )
 
 var (
@@ -100,6 +100,11 @@ func (s *jsonSplitter) accept(size int, f form) {
 }
 
 func (s *jsonSplitter) openList() {
+	if s.openLists == MaxDepth {
+		s.openLists = 0
+		s.refuse(ErrTooDeep)
+		return
+	}
 	s.advance(1)
 	s.openLists++
 	s.indent = anyIndent
@@ -141,6 +146,8 @@ func (s *jsonSplitter) refuse(err error) {
 // skip passes at least one byte, and stops where an entry seems to begin. If
 // the brackets can be trusted, it also stops after the last of them closes.
 func (s *jsonSplitter) skip(brackets *nesting, indent int) {
+	// Refusals in a row are likely levels of one deep object, not neighbours.
+	wary := brackets != nil && s.refusals >= maxRefusalsInARow
 	onlySpace := false // on this line so far
 	for s.more() {
 		c := s.rest[0]
@@ -155,7 +162,10 @@ func (s *jsonSplitter) skip(brackets *nesting, indent int) {
 				return
 			}
 		}
-		if len(s.rest) > 0 && (onlySpace || s.rest[0] == '{') && s.atEntry(onlySpace, indent) {
+		if len(s.rest) == 0 || wary && (!onlySpace || !opensEntry(s.rest)) {
+			continue
+		}
+		if (onlySpace || s.rest[0] == '{') && s.atEntry(onlySpace, indent) {
 			return
 		}
 	}
@@ -164,7 +174,7 @@ func (s *jsonSplitter) skip(brackets *nesting, indent int) {
 func (s *jsonSplitter) atEntry(firstOnLine bool, indent int) bool {
 	if s.rest[0] != '{' {
 		// Among JSON lines, each line answers for itself.
-		amongLines := s.sawEntry && s.indent == 0 && s.refusals < maxStrayLines
+		amongLines := s.sawEntry && s.indent == 0 && s.refusals < maxRefusalsInARow
 		return amongLines && s.column == 0 && !bytes.ContainsAny(s.rest[:1], " \t\r\n}]\"")
 	}
 	if opensEntry(s.rest) {

@@ -31,6 +31,7 @@ func isEmptyPage(object []byte) bool {
 // isOtherKubernetesList tells kubectl's output from an EventList by the text
 // before "items". It stays whole, to be refused once and not for each item.
 func isOtherKubernetesList(head []byte) bool {
+	head = head[:min(len(head), lookaheadBytes)]
 	return bytes.Contains(head, []byte(`"apiVersion"`)) && !bytes.Contains(head, []byte(`audit.k8s.io`))
 }
 
