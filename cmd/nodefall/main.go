@@ -11,6 +11,9 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+
+	"github.com/nodefall/nodefall/internal/projection"
+	"github.com/nodefall/nodefall/internal/store"
 )
 
 func main() {
@@ -44,7 +47,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return 1
 	}
 	fmt.Fprintf(stderr, "nodefall: %v\n", err)
-	if _, wrongCall := errors.AsType[usageError](err); wrongCall || a.settings == nil {
+	_, wrongCall := errors.AsType[usageError](err)
+	if wrongCall || a.settings == nil || errors.Is(err, projection.ErrWhichCluster) || errors.Is(err, store.ErrNoProject) {
 		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
 		return 2
 	}

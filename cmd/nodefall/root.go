@@ -29,6 +29,16 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	config.Declare(root.PersistentFlags(), config.GlobalFlags)
 	root.AddCommand(
+		a.demoCommand(),
+		a.replayCommand(),
+		a.serveCommand(),
+		a.starterCommand(),
+		a.workerCommand(),
+		a.bootstrapCommand(),
+		a.episodesCommand(),
+		a.podsCommand(),
+		a.recorrelateCommand(),
+		filterCommand(),
 		a.versionCommand(),
 	)
 	return root

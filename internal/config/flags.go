@@ -110,6 +110,6 @@ func SlackFlags(flags *pflag.FlagSet) {
 
 // ServiceFlags belong to the commands that run until they are stopped.
 func ServiceFlags(flags *pflag.FlagSet) {
-	flags.String("listen", "127.0.0.1:9464", "`address` for /healthz, /readyz and /metrics; empty for none")
+	flags.String("listen", "", "`address` for /healthz, /readyz and /metrics, such as :8080")
 	duration(flags, "shutdown-timeout", 20*time.Second, "how long to finish work in hand after SIGTERM")
 }

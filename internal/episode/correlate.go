@@ -97,9 +97,7 @@ func (c *correlation) losses(ctx context.Context, previous Episode, request Requ
 			byID[loss.ID] = loss
 		}
 	}
-	losses := slices.SortedFunc(maps.Values(byID), func(a, b Loss) int {
-		return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Node, b.Node), cmp.Compare(a.ID, b.ID))
-	})
+	losses := slices.SortedFunc(maps.Values(byID), CompareLosses)
 	for i := range losses {
 		switch loss := &losses[i]; {
 		case !c.Rules.expired(loss.At, c.feed, c.now):
@@ -167,6 +165,11 @@ func (c *correlation) describe(node string, placed placement.Loss, victims []pla
 	slices.SortFunc(loss.Pods, ComparePods)
 	loss.Pods = loss.Pods[:min(len(loss.Pods), MaxPodsPerLoss)]
 	return loss
+}
+
+// CompareLosses orders losses by time.
+func CompareLosses(a, b Loss) int {
+	return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Node, b.Node), cmp.Compare(a.ID, b.ID))
 }
 
 // ComparePods orders user Pods before system Pods, then by namespace and name.

@@ -14,6 +14,7 @@ type Reason string
 
 // Entries that are ignored by design.
 const (
+	NotAudit   Reason = "not-an-audit-entry"
 	Irrelevant Reason = "irrelevant"
 	FailedCall Reason = "failed-call"
 	DryRun     Reason = "dry-run"

@@ -63,8 +63,11 @@ func Parse(data []byte) (fact.Parsed, error) {
 	if json.Unmarshal(data, &e) != nil {
 		return parseMisfit(data)
 	}
-	if e.LogName == "" && e.InsertID == "" && e.Payload.Method == "" {
-		return fact.Parsed{}, errors.New("not a log entry")
+	if e.Payload.Method == "" {
+		if e.LogName == "" && e.InsertID == "" {
+			return fact.Parsed{}, errors.New("not a log entry")
+		}
+		return fact.Parsed{Ignored: fact.NotAudit}, nil
 	}
 	call := callOf(e.Payload.Method)
 	cause, isLoss := lossCauses[e.Payload.Method]

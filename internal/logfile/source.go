@@ -1,9 +1,6 @@
 package logfile
 
 import (
-	"bufio"
-	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"io"
@@ -110,10 +107,10 @@ func (r Reader) splitAll(ctx context.Context, sources []source, out chan<- *batc
 		// Closing ends a read that waits on a pipe or a terminal.
 		stop := context.AfterFunc(ctx, func() { file.Close() })
 		m.file = file
-		if text, err := decompress(m); err != nil {
+		if text, err := textfile.Open(m); err != nil {
 			r.fileProblem(name, readFailure(err))
 		} else {
-			split(newWindow(ctx, name, textfile.UTF8(text), out, r.Problem))
+			split(newWindow(ctx, name, text, out, r.Problem))
 		}
 		stop()
 		file.Close()
@@ -143,15 +140,6 @@ func (r Reader) open(s source) (name string, file io.ReadCloser, err error) {
 		feed.CloseWithError(err)
 	}()
 	return "stdin", pipe, nil
-}
-
-func decompress(file io.Reader) (io.Reader, error) {
-	buffered := bufio.NewReaderSize(file, 64<<10)
-	// An error here comes again with the first read.
-	if magic, _ := buffered.Peek(2); bytes.Equal(magic, []byte{0x1f, 0x8b}) {
-		return gzip.NewReader(buffered)
-	}
-	return buffered, nil
 }
 
 func readFailure(err error) error {

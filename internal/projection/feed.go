@@ -77,6 +77,16 @@ func (f *Feed) Trust(at time.Time) {
 	}
 }
 
+// TrustedBy returns the last trust time that is not after t, or zero.
+func (f *Feed) TrustedBy(t time.Time) time.Time {
+	for _, trusted := range slices.Backward(f.Trusted) {
+		if !trusted.After(t) {
+			return trusted
+		}
+	}
+	return time.Time{}
+}
+
 // Compact bounds the record by joining its oldest gaps, which errs towards unknown.
 func (f *Feed) Compact() {
 	if extra := len(f.Pulses) - maxIntervals; extra > 0 {
@@ -123,12 +133,7 @@ var Unwatched time.Time
 // cannot be. For one generation whose creation the feed saw, pass that time as
 // watchedSince.
 func (f *Feed) DoubtAt(t, watchedSince time.Time) Doubt {
-	since := watchedSince
-	for _, trusted := range f.Trusted {
-		if !trusted.After(t) {
-			since = Latest(since, trusted)
-		}
-	}
+	since := Latest(watchedSince, f.TrustedBy(t))
 	if since.IsZero() {
 		return NotBootstrapped
 	}

@@ -130,21 +130,23 @@ func (m *Memory) Nodes(_ context.Context, cluster fact.Cluster, names []string) 
 }
 
 // NodesNamed implements View.
-func (m *Memory) NodesNamed(_ context.Context, name string) ([]Node, error) {
+func (m *Memory) NodesNamed(_ context.Context, names ...string) ([]Node, error) {
 	var nodes []Node
 	for _, c := range m.clusters {
-		if node := c.nodes[name]; node != nil {
-			nodes = append(nodes, *node)
+		for _, name := range names {
+			if node := c.nodes[name]; node != nil {
+				nodes = append(nodes, *node)
+			}
 		}
 	}
 	return nodes, nil
 }
 
-// LiveNodes implements View.
-func (m *Memory) LiveNodes(_ context.Context, cluster fact.Cluster) ([]Node, error) {
+// NodesSince implements View.
+func (m *Memory) NodesSince(_ context.Context, cluster fact.Cluster, since time.Time) ([]Node, error) {
 	var nodes []Node
 	for _, node := range m.cluster(cluster).nodes {
-		if node.Until() == Forever {
+		if !node.Until().Before(since) {
 			nodes = append(nodes, *node)
 		}
 	}

@@ -37,7 +37,7 @@ func (p *Pod) Add(f fact.Fact) Outcome {
 	}
 	f.UID = "" // The record holds it once.
 	return insertBounded(&p.Events, f.Event, maxReadinessEvents, func(e fact.Event) bool {
-		return e.Kind == fact.PodStatus && !e.Pod.Finished && e.Pod.Stop == ""
+		return (e.Kind == fact.PodStatus || e.Pod.Ready != "") && !e.Pod.Finished && e.Pod.Stop == ""
 	})
 }
 

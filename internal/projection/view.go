@@ -17,10 +17,10 @@ type View interface {
 	Feed(ctx context.Context, cluster fact.Cluster) (Feed, error)
 	// Nodes returns the records, by name, of those names that are known.
 	Nodes(ctx context.Context, cluster fact.Cluster, names []string) (map[string]Node, error)
-	// NodesNamed returns the record of one name in every cluster that has it.
-	NodesNamed(ctx context.Context, name string) ([]Node, error)
-	// LiveNodes returns the names that are in use.
-	LiveNodes(ctx context.Context, cluster fact.Cluster) ([]Node, error)
+	// NodesNamed returns the records of the names in every cluster that has them.
+	NodesNamed(ctx context.Context, names ...string) ([]Node, error)
+	// NodesSince returns the records of the names that were in use at or after a time.
+	NodesSince(ctx context.Context, cluster fact.Cluster, since time.Time) ([]Node, error)
 	Pods(ctx context.Context, query PodQuery) ([]Pod, error)
 }
 

@@ -1,0 +1,46 @@
+// Package activities holds the I/O that nodefall's workflows ask for. Inputs and
+// results are IDs and counts; Pod lists stay in the store.
+package activities
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+
+	"github.com/nodefall/nodefall/internal/config"
+	"github.com/nodefall/nodefall/internal/delivery"
+	"github.com/nodefall/nodefall/internal/ingest"
+	"github.com/nodefall/nodefall/internal/metrics"
+	"github.com/nodefall/nodefall/internal/store"
+)
+
+// Activities holds what the activities depend on. Each exported method is one.
+type Activities struct {
+	Settings *config.Settings
+	Store    *store.Store
+	Courier  *delivery.Courier
+	Metrics  *metrics.Metrics
+	Log      *slog.Logger
+	// Wake signals episodes.
+	Wake func(context.Context, []ingest.Wake) error
+}
+
+// heartbeat lets Temporal notice a killed worker in seconds, however long the work may take.
+func heartbeat(ctx context.Context) (stop func()) {
+	ctx, stop = context.WithCancel(ctx)
+	go func() {
+		ticker := time.NewTicker(time.Second)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				activity.RecordHeartbeat(ctx)
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return stop
+}

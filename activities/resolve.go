@@ -1,0 +1,30 @@
+package activities
+
+import (
+	"context"
+
+	"github.com/nodefall/nodefall/internal/fact"
+	"github.com/nodefall/nodefall/internal/ingest"
+)
+
+// ResolveInput is the loss of a VM whose cluster was not known.
+type ResolveInput struct {
+	Loss fact.Fact `json:"loss"`
+	// GiveUp is set once the cluster wait has run out.
+	GiveUp bool `json:"giveUp,omitempty"`
+}
+
+// Resolve looks for a lost VM's cluster again, and signals its episode if it has one.
+// It reports whether the matter is closed.
+func (a *Activities) Resolve(ctx context.Context, input ResolveInput) (bool, error) {
+	defer heartbeat(ctx)()
+	result, err := ingest.Projector{Store: a.Store, Settings: a.Settings}.Resolve(ctx, input.Loss, input.GiveUp)
+	if err != nil || result.Unresolved {
+		return false, err
+	}
+	if result.Rejected != "" {
+		a.Metrics.SkippedVMs.WithLabelValues(string(result.Rejected)).Inc()
+		a.Log.Info("lost VM skipped", "vm", input.Loss.Name, "reason", result.Rejected)
+	}
+	return true, a.Wake(ctx, result.Wakes)
+}

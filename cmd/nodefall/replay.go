@@ -1,0 +1,53 @@
+package main
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodefall/nodefall/deploy/terraform"
+	"github.com/nodefall/nodefall/internal/config"
+)
+
+func (a *app) replayCommand() *cobra.Command {
+	var snapshot snapshotFlags
+	cmd := &cobra.Command{
+		Use:   "replay FILE...",
+		Short: "Turn exported logs into episodes, with no service and no credentials",
+		Long: "Replay reads Cloud Logging entries and upstream audit events from files and folders,\n" +
+			"as JSON or YAML, gzipped or not. \"-\" is standard input.",
+		Example: `  gcloud logging read "$(nodefall filter)" --project PROJECT --freshness 1d --format json > logs.json
+  nodefall replay logs.json
+  nodefall replay audit.log --cluster prod -o json`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if _, err := a.output(); err != nil {
+				return err
+			}
+			export, err := a.load(cmd, paths, snapshot)
+			if err != nil {
+				return err
+			}
+			result, err := export.Result(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return a.print(cmd, result)
+		},
+	}
+	snapshot.declare(cmd)
+	config.Declare(cmd.Flags(), config.OutputFlag, config.ClusterFlag, config.RuleFlags, config.MessageFlags)
+	return cmd
+}
+
+func filterCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "filter",
+		Short: "Print the Cloud Logging filter that selects nodefall's entries",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := io.WriteString(cmd.OutOrStdout(), terraform.SinkFilter)
+			return err
+		},
+	}
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/nodefall/nodefall/internal/config"
+	"github.com/nodefall/nodefall/internal/demo"
+	"github.com/nodefall/nodefall/internal/service"
+)
+
+func (a *app) serveCommand() *cobra.Command {
+	var dev bool
+	cmd := serviceCommand("serve", "Run the starter and the worker in one process")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !dev {
+			return a.serve(cmd, service.Service{Starter: true, Worker: true})
+		}
+		stack, err := demo.Start(cmd.Context(), *a.settings, a.log, cmd.ErrOrStderr())
+		if err != nil {
+			return err
+		}
+		stack.WriteAddresses(cmd.OutOrStdout())
+		stack.Wait()
+		return stack.Close()
+	}
+	cmd.Flags().BoolVar(&dev, "dev", false, "use a local Temporal, Pub/Sub, SQLite and Slack stand-in")
+	return cmd
+}
+
+func (a *app) starterCommand() *cobra.Command {
+	cmd := serviceCommand("starter", "Consume log entries: facts to the store, losses to workflows")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.serve(cmd, service.Service{Starter: true}) }
+	return cmd
+}
+
+func (a *app) workerCommand() *cobra.Command {
+	cmd := serviceCommand("worker", "Run the workflows that correlate episodes and deliver them to Slack")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return a.serve(cmd, service.Service{Worker: true}) }
+	return cmd
+}
+
+// serviceCommand takes every service flag, so that both halves can be given the same ones.
+func serviceCommand(name, short string) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs}
+	config.Declare(cmd.Flags(), config.StoreFlags, config.SourceFlags, config.RuleFlags,
+		config.WorkflowFlags, config.MessageFlags, config.SlackFlags, config.ServiceFlags)
+	return cmd
+}
+
+func (a *app) serve(cmd *cobra.Command, s service.Service) (err error) {
+	s.Settings, s.Log = a.settings, a.log
+	if err := s.Validate(); err != nil {
+		return usageError{err}
+	}
+	if s.Temporal, err = service.TemporalOptions(); err != nil {
+		return err
+	}
+	return s.Run(cmd.Context())
+}

@@ -1,0 +1,158 @@
+// Package ingest applies facts to the store, and says which episodes must hear of them.
+package ingest
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/nodefall/nodefall/internal/config"
+	"github.com/nodefall/nodefall/internal/fact"
+	"github.com/nodefall/nodefall/internal/projection"
+	"github.com/nodefall/nodefall/internal/route"
+	"github.com/nodefall/nodefall/internal/store"
+)
+
+// Result is what became of one fact.
+type Result struct {
+	// Rejected says why the fact was not applied.
+	Rejected  fact.Reason
+	Duplicate bool
+	// Unresolved is set for the loss of a VM that matches no cluster yet.
+	Unresolved bool
+	// Wakes are the same for a redelivery, since the first delivery may have died before signalling.
+	Wakes []Wake
+}
+
+// Wake asks an episode to look at one of its Nodes again.
+type Wake struct {
+	Episode, Node string
+}
+
+// Projector applies facts to a store.
+type Projector struct {
+	Store    *store.Store
+	Settings *config.Settings
+}
+
+// Apply stores the facts and returns a result for each. After an error, applying them again is safe.
+func (p Projector) Apply(ctx context.Context, facts []fact.Fact) ([]Result, error) {
+	return p.apply(ctx, facts, false)
+}
+
+// Resolve applies the loss of a VM. With giveUp, one that still matches no cluster waits no longer.
+func (p Projector) Resolve(ctx context.Context, loss fact.Fact, giveUp bool) (Result, error) {
+	results, err := p.apply(ctx, []fact.Fact{loss}, giveUp)
+	if err != nil {
+		return Result{}, err
+	}
+	return results[0], nil
+}
+
+// batch is one call's facts on their way into the store.
+type batch struct {
+	Projector
+	router route.Router
+	giveUp bool
+	items  []*item
+	feeds  map[fact.Cluster]*clusterFeed
+	// nodes holds the records that were read or written, by key.
+	nodes map[string]projection.Node
+}
+
+// item is a fact and its result.
+type item struct {
+	fact.Fact
+	Result
+	// life is that of the fact's Pod, with the fact applied.
+	life projection.Life
+}
+
+func (p Projector) apply(ctx context.Context, facts []fact.Fact, giveUp bool) ([]Result, error) {
+	b := &batch{
+		Projector: p, router: p.Settings.Router(), giveUp: giveUp, items: make([]*item, len(facts)),
+		feeds: map[fact.Cluster]*clusterFeed{}, nodes: map[string]projection.Node{},
+	}
+	for i, f := range facts {
+		b.items[i] = &item{Fact: f}
+	}
+	// The order matters twice. Nodes are read after Pods are written, so a loss that
+	// this batch does not see is correlated later and sees these Pods. And a feed
+	// advances last, so that it never vouches for facts that are not yet stored.
+	for _, step := range []func(context.Context) error{b.applyPods, b.applyNodes, b.applyVMs, b.advanceFeeds} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	results := make([]Result, len(facts))
+	wakes := b.waker()
+	for i, it := range b.items {
+		if it.Rejected == "" && !it.Unresolved {
+			it.Wakes = wakes.of(it)
+		}
+		results[i] = it.Result
+	}
+	return results, nil
+}
+
+func (it *item) note(outcome projection.Outcome) (changed bool) {
+	it.Duplicate = outcome == projection.Duplicate
+	if outcome == projection.Conflict {
+		it.Rejected = fact.Conflict
+	}
+	return outcome == projection.Added
+}
+
+func (b *batch) applyPods(ctx context.Context) error {
+	groups := map[bool]map[string][]*item{false: {}, true: {}}
+	for _, it := range b.items {
+		if it.Source == fact.FromCompute {
+			continue
+		}
+		if err := b.admit(ctx, it); err != nil {
+			return err
+		}
+		if it.Rejected == "" && it.Kind.AboutPod() {
+			group, key := groups[it.UID == ""], projection.PodKey(it.Fact)
+			group[key] = append(group[key], it)
+		}
+	}
+	for strays, group := range groups {
+		err := b.Store.UpdatePods(ctx, strays, slices.Sorted(maps.Keys(group)), func(key string, pod *projection.Pod) (changed bool) {
+			for _, it := range group[key] {
+				changed = it.note(pod.Add(it.Fact)) || changed
+			}
+			life := pod.Life()
+			for _, it := range group[key] {
+				it.life = life
+			}
+			return changed
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return b.locateStrays(ctx, groups[true])
+}
+
+// locateStrays finds the Node of the Pod that an event without a UID happened to.
+func (b *batch) locateStrays(ctx context.Context, strays map[string][]*item) error {
+	for _, items := range strays {
+		stray := items[0]
+		if stray.life.Node != "" || stray.Name == "" {
+			continue
+		}
+		pods, err := projection.FindPods(ctx, b.Store, projection.PodQuery{
+			Cluster: stray.Cluster, Index: projection.ByName, Values: []string{stray.Namespace + "/" + stray.Name},
+		})
+		if err != nil {
+			return err
+		}
+		for _, pod := range pods {
+			if slices.ContainsFunc(pod.Events, func(e fact.Event) bool { return e.ID == stray.ID }) {
+				stray.life = pod.Life()
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,63 @@
+package ingest
+
+import (
+	"slices"
+
+	"github.com/nodefall/nodefall/internal/fact"
+	"github.com/nodefall/nodefall/internal/placement"
+	"github.com/nodefall/nodefall/internal/projection"
+)
+
+// waker finds the episodes whose answer a fact can change.
+type waker struct {
+	*batch
+	lost map[string]placement.Node
+}
+
+func (b *batch) waker() waker {
+	w := waker{batch: b, lost: map[string]placement.Node{}}
+	for key, node := range b.nodes {
+		if len(node.Episodes) > 0 {
+			w.lost[key] = placement.ReduceNode(node, b.Settings.LookBack.Get())
+		}
+	}
+	return w
+}
+
+func (w waker) of(it *item) []Wake {
+	if len(w.lost) == 0 {
+		return nil
+	}
+	name := it.Name
+	if it.Kind.AboutPod() {
+		name = it.life.Node
+	}
+	var wakes []Wake
+	for _, loss := range w.lost[projection.NodeKey(it.Cluster, name)].Losses {
+		if wake := (Wake{Episode: loss.Episode, Node: name}); w.bearsOn(it, loss) && !slices.Contains(wakes, wake) {
+			wakes = append(wakes, wake)
+		}
+	}
+	return wakes
+}
+
+func (w waker) bearsOn(it *item, loss placement.Loss) bool {
+	switch {
+	case it.Loss != nil:
+		// A neighbouring loss may take over a shutdown.
+		return it.Loss.ID == loss.ID || it.Loss.At.Sub(loss.At).Abs() <= 2*w.Settings.LookBack.Get()
+	case loss.At.Before(w.feeds[it.Cluster].staleBefore):
+		return false
+	case it.Kind.AboutNode():
+		return !it.At.After(loss.Generation.Ended)
+	case loss.Drain != nil && loss.Drain.Abandoned.IsZero():
+		return it.life.Placed.Before(loss.Generation.Ended)
+	}
+	over := loss.Shutdown.To
+	if loss.Drain != nil {
+		over = loss.Drain.Abandoned
+	}
+	// A Pod that outlived the loss may flap for weeks without telling us more about it.
+	afterwards := it.Kind == fact.PodStatus && it.At.After(over.Add(w.Settings.RecoveryWatch.Get()))
+	return !it.life.Placed.After(over) && !afterwards
+}

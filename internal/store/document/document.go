@@ -1,0 +1,92 @@
+// Package document is the small interface that a database must offer to hold
+// nodefall's records.
+package document
+
+import (
+	"context"
+	"time"
+)
+
+// Collection is a kind of record.
+type Collection string
+
+// The collections.
+const (
+	Pods     Collection = "pods"
+	Strays   Collection = "strays" // Pod events without a UID
+	Nodes    Collection = "nodes"
+	Feeds    Collection = "feeds"
+	Routes   Collection = "routes" // where each lost VM went
+	Episodes Collection = "episodes"
+	Losses   Collection = "losses"
+	Outbox   Collection = "outbox"
+	Pace     Collection = "pace"
+)
+
+// Collections lists every collection.
+var Collections = []Collection{Pods, Strays, Nodes, Feeds, Routes, Episodes, Losses, Outbox, Pace}
+
+// Field is a value that documents can be found by.
+type Field int
+
+// The fields.
+const (
+	Scope Field = iota // the set that the document belongs to, such as its cluster
+	Name
+	Node
+	Workload
+	App
+	fieldCount
+)
+
+// String is the field's name in the database.
+func (f Field) String() string { return [...]string{"scope", "name", "node", "workload", "app"}[f] }
+
+// Fields holds a document's value for each field. An empty one is not indexed.
+type Fields [fieldCount]string
+
+// Document is one record.
+type Document struct {
+	Key    string
+	Format int
+	Fields Fields
+	// Until is the time that a ranged query compares with.
+	Until time.Time
+	// Expires is when the document may be deleted. It is zero for never.
+	Expires time.Time
+	Body    []byte
+}
+
+// Index is a way to find documents: by equality on one field and, if it is
+// Ranged, by a lower bound on Until.
+type Index struct {
+	Collection Collection
+	Field      Field
+	Ranged     bool
+}
+
+// ValuesPerQuery is the most values that one Firestore query takes. More are split.
+const ValuesPerQuery = 30
+
+// Query finds the documents that have any of the values.
+type Query struct {
+	Index  Index
+	Values []string
+	Since  time.Time
+}
+
+// Change is given the documents that exist, by key, and returns those to write.
+// It may run more than once.
+type Change func(found map[string]Document) ([]Document, error)
+
+// Database stores documents. Reads may return documents that have expired.
+type Database interface {
+	// Get returns the documents that exist, by key.
+	Get(ctx context.Context, collection Collection, keys []string) (map[string]Document, error)
+	Find(ctx context.Context, query Query) ([]Document, error)
+	// Update reads the keys and writes the change in one durable transaction.
+	Update(ctx context.Context, collection Collection, keys []string, change Change) error
+	// Sweep deletes what has expired, unless the database does that itself.
+	Sweep(ctx context.Context, now time.Time) error
+	Close() error
+}

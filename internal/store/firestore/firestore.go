@@ -1,0 +1,152 @@
+// Package firestore keeps documents in Cloud Firestore.
+package firestore
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"cloud.google.com/go/firestore"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/nodefall/nodefall/internal/fact"
+	"github.com/nodefall/nodefall/internal/store/document"
+)
+
+const (
+	parallelQueries = 8
+	attempts        = 10
+)
+
+// Database is a document.Database on Firestore.
+type Database struct {
+	client *firestore.Client
+}
+
+// stored is a document as Firestore holds it.
+type stored struct {
+	Key      string    `firestore:"key"`
+	Format   int       `firestore:"format"`
+	Scope    string    `firestore:"scope,omitempty"`
+	Name     string    `firestore:"name,omitempty"`
+	Node     string    `firestore:"node,omitempty"`
+	Workload string    `firestore:"workload,omitempty"`
+	App      string    `firestore:"app,omitempty"`
+	Until    time.Time `firestore:"until,omitempty"`
+	// Expires is the TTL field. A zero time must be left out, or it would read as long past.
+	Expires time.Time `firestore:"expires,omitempty"`
+	Body    string    `firestore:"body"`
+}
+
+// Open prepares a client. It honours FIRESTORE_EMULATOR_HOST.
+func Open(ctx context.Context, project, database string) (*Database, error) {
+	client, err := firestore.NewClientWithDatabase(ctx, project, database)
+	if err != nil {
+		return nil, fmt.Errorf("connect to Firestore: %w", err)
+	}
+	return &Database{client: client}, nil
+}
+
+// ref hashes the key, which may hold slashes and would otherwise rise with time.
+func (d *Database) ref(collection document.Collection, key string) *firestore.DocumentRef {
+	return d.client.Collection(string(collection)).Doc(fact.NewID(key))
+}
+
+func (d *Database) refs(collection document.Collection, keys []string) []*firestore.DocumentRef {
+	refs := make([]*firestore.DocumentRef, len(keys))
+	for i, key := range keys {
+		refs[i] = d.ref(collection, key)
+	}
+	return refs
+}
+
+// Get implements document.Database.
+func (d *Database) Get(ctx context.Context, collection document.Collection, keys []string) (map[string]document.Document, error) {
+	return byKey(d.client.GetAll(ctx, d.refs(collection, keys)))
+}
+
+// Find implements document.Database.
+func (d *Database) Find(ctx context.Context, query document.Query) ([]document.Document, error) {
+	if !slices.Contains(document.Indexes, query.Index) {
+		return nil, fmt.Errorf("no index of %s is declared", query.Index)
+	}
+	chunks := slices.Collect(slices.Chunk(query.Values, document.ValuesPerQuery))
+	found := make([][]document.Document, len(chunks))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelQueries)
+	for i, values := range chunks {
+		group.Go(func() (err error) {
+			q := d.client.Collection(string(query.Index.Collection)).Where(query.Index.Field.String(), "in", values)
+			if query.Index.Ranged {
+				q = q.Where("until", ">=", query.Since)
+			}
+			found[i], err = decode(q.Documents(ctx).GetAll())
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return slices.Concat(found...), nil
+}
+
+// Update implements document.Database.
+func (d *Database) Update(ctx context.Context, collection document.Collection, keys []string, change document.Change) error {
+	return d.client.RunTransaction(ctx, func(_ context.Context, tx *firestore.Transaction) error {
+		found, err := byKey(tx.GetAll(d.refs(collection, keys)))
+		if err != nil {
+			return err
+		}
+		changed, err := change(found)
+		if err != nil {
+			return err
+		}
+		for _, doc := range changed {
+			f := doc.Fields
+			if err := tx.Set(d.ref(collection, doc.Key), stored{
+				Key: doc.Key, Format: doc.Format, Until: doc.Until, Expires: doc.Expires, Body: string(doc.Body),
+				Scope: f[document.Scope], Name: f[document.Name], Node: f[document.Node], Workload: f[document.Workload], App: f[document.App],
+			}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, firestore.MaxAttempts(attempts))
+}
+
+// Sweep does nothing: Firestore's TTL policies delete what has expired.
+func (*Database) Sweep(context.Context, time.Time) error { return nil }
+
+// Close implements document.Database.
+func (d *Database) Close() error { return d.client.Close() }
+
+func decode(snapshots []*firestore.DocumentSnapshot, err error) ([]document.Document, error) {
+	if err != nil {
+		return nil, err
+	}
+	docs := make([]document.Document, 0, len(snapshots))
+	for _, snapshot := range snapshots {
+		if !snapshot.Exists() {
+			continue
+		}
+		var s stored
+		if err := snapshot.DataTo(&s); err != nil {
+			return nil, err
+		}
+		docs = append(docs, document.Document{
+			Key: s.Key, Format: s.Format, Until: s.Until, Expires: s.Expires, Body: []byte(s.Body),
+			Fields: document.Fields{document.Scope: s.Scope, document.Name: s.Name, document.Node: s.Node, document.Workload: s.Workload, document.App: s.App},
+		})
+	}
+	return docs, nil
+}
+
+func byKey(snapshots []*firestore.DocumentSnapshot, err error) (map[string]document.Document, error) {
+	docs, err := decode(snapshots, err)
+	found := make(map[string]document.Document, len(docs))
+	for _, doc := range docs {
+		found[doc.Key] = doc
+	}
+	return found, err
+}

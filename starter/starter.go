@@ -1,0 +1,50 @@
+// Package starter brings sources in: facts go to the store, and losses to workflows.
+package starter
+
+import (
+	"context"
+	"log/slog"
+
+	"go.temporal.io/sdk/client"
+
+	"github.com/nodefall/nodefall/internal/config"
+	"github.com/nodefall/nodefall/internal/fact"
+	"github.com/nodefall/nodefall/internal/ingest"
+	"github.com/nodefall/nodefall/internal/metrics"
+	"github.com/nodefall/nodefall/internal/store"
+)
+
+// Starter stores facts and signals the episodes that they concern.
+type Starter struct {
+	*Signaller
+	projector ingest.Projector
+	metrics   *metrics.Metrics
+}
+
+// New returns a starter on open connections.
+func New(s *store.Store, temporal client.Client, settings *config.Settings, m *metrics.Metrics, log *slog.Logger) *Starter {
+	return &Starter{Signaller: NewSignaller(temporal, settings, log), projector: ingest.Projector{Store: s, Settings: settings}, metrics: m}
+}
+
+// Apply stores facts from a source other than a subscription, and returns once
+// every episode that they concern has been signalled. It is safe to repeat.
+func (s *Starter) Apply(ctx context.Context, facts []fact.Fact) ([]ingest.Result, error) {
+	results, err := s.projector.Apply(ctx, facts)
+	if err != nil {
+		return nil, err
+	}
+	return results, s.signal(ctx, facts, results)
+}
+
+func (s *Starter) signal(ctx context.Context, facts []fact.Fact, results []ingest.Result) error {
+	var wakes []ingest.Wake
+	for i, result := range results {
+		if result.Unresolved {
+			if err := s.awaitCluster(ctx, facts[i]); err != nil {
+				return err
+			}
+		}
+		wakes = append(wakes, result.Wakes...)
+	}
+	return s.Wake(ctx, wakes)
+}

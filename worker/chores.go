@@ -1,0 +1,67 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/client"
+
+	"github.com/nodefall/nodefall/activities"
+	"github.com/nodefall/nodefall/workflows"
+)
+
+const (
+	sweepEvery   = 10 * time.Minute
+	choreTimeout = time.Minute
+)
+
+// doChores runs in the worker because a dead starter is one cause of silence.
+func (w *Worker) doChores(ctx context.Context) {
+	sweep := time.NewTimer(0)
+	defer sweep.Stop()
+	// The first look comes after a wait, so that a restart's backlog is not taken for silence.
+	var listen <-chan time.Time
+	if after := w.deps.Settings.SilenceAfter.Get(); after > 0 {
+		listen = time.Tick(min(after/4, 30*time.Second))
+	}
+	for {
+		select {
+		case <-sweep.C:
+			w.do(ctx, "sweep expired records", w.deps.Store.Sweep)
+			sweep.Reset(sweepEvery)
+		case <-listen:
+			w.do(ctx, "look for silent feeds", w.noticeSilence)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (w *Worker) do(ctx context.Context, name string, chore func(context.Context) error) {
+	bounded, cancel := context.WithTimeout(ctx, choreTimeout)
+	defer cancel()
+	if err := chore(bounded); err != nil && ctx.Err() == nil {
+		w.deps.Log.Warn("could not "+name, "error", err)
+	}
+}
+
+// noticeSilence starts a workflow for each feed that had pulses and has stopped.
+// The ID names the silence, so any number of workers start it once.
+func (w *Worker) noticeSilence(ctx context.Context) error {
+	feeds, err := w.deps.Store.Feeds(ctx)
+	for _, feed := range feeds {
+		silentFor := w.deps.Store.Now().Sub(feed.HeardAt)
+		if len(feed.Pulses) == 0 || silentFor < w.deps.Settings.SilenceAfter.Get() || silentFor > workflows.SilenceLimit || !w.deps.Settings.Router().Ours(feed.Cluster) {
+			continue
+		}
+		silence := activities.Silence{Cluster: feed.Cluster, Since: feed.HeardAt}
+		_, startErr := w.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+			ID: silence.ID(), TaskQueue: w.deps.Settings.TaskQueue, StaticSummary: "The feed of " + feed.Cluster.Name + " is silent",
+			WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+		}, workflows.Silence, silence)
+		err = errors.Join(err, startErr)
+	}
+	return err
+}

@@ -1,0 +1,36 @@
+package workflows
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/nodefall/nodefall/activities"
+	"github.com/nodefall/nodefall/internal/fact"
+)
+
+// ResolveInput starts a Resolve workflow.
+type ResolveInput struct {
+	Loss fact.Fact `json:"loss"`
+	// Wait is how long the VM's Node may take to become known.
+	Wait time.Duration `json:"wait"`
+}
+
+// Resolve waits for a lost VM's cluster to become known, and then hands the loss to its episode.
+func Resolve(ctx workflow.Context, input ResolveInput) error {
+	ctx = withRetries(ctx)
+	began := workflow.Now(ctx)
+	for waited := time.Duration(0); ; {
+		// A long wait polls less often, so that the history stays short.
+		pause := min(pollInterval(waited, max(input.Wait/30, 20*time.Second)), input.Wait-waited)
+		if err := workflow.Sleep(ctx, pause); err != nil {
+			return err
+		}
+		waited = workflow.Now(ctx).Sub(began)
+		var done bool
+		attempt := activities.ResolveInput{Loss: input.Loss, GiveUp: waited >= input.Wait}
+		if err := workflow.ExecuteActivity(ctx, act.Resolve, attempt).Get(ctx, &done); err != nil || done {
+			return err
+		}
+	}
+}
