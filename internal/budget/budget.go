@@ -54,7 +54,7 @@ type Policy struct {
 type entry struct {
 	Budget
 	size     size
-	schedule cron.Schedule // nil when always active
+	schedule *cron.SpecSchedule // nil when always active
 	duration time.Duration
 }
 
@@ -111,13 +111,14 @@ func parseEntry(b Budget) (entry, Field, error) {
 		return e, FieldDuration, errors.New("a duration needs a schedule")
 	}
 	// The prefix is Karpenter's own, and is why a user's TZ= fails as a sixth field.
-	if e.schedule, err = cron.ParseStandard("TZ=UTC " + b.Schedule); err != nil {
+	parsed, err := cron.ParseStandard("TZ=UTC " + b.Schedule)
+	if err != nil {
 		if strings.Contains(b.Schedule, "TZ=") {
 			err = errors.New("it takes no time zone")
 		}
 		return e, FieldSchedule, fmt.Errorf("schedule %q cannot be parsed: %w", b.Schedule, err)
 	}
-	if _, ok := e.schedule.(*cron.SpecSchedule); !ok {
+	if e.schedule, _ = parsed.(*cron.SpecSchedule); e.schedule == nil {
 		return e, FieldSchedule, fmt.Errorf("schedule %q is not five cron fields or a macro such as @daily", b.Schedule)
 	}
 	if b.Duration == "" {

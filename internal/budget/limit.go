@@ -1,6 +1,10 @@
 package budget
 
-import "time"
+import (
+	"cmp"
+	"slices"
+	"time"
+)
 
 // State says what kind of answer a Limit is.
 type State string
@@ -48,4 +52,27 @@ func (p Policy) inForce(t time.Time, reason Reason) []entry {
 		}
 	}
 	return active
+}
+
+// Contenders returns the budgets that could be the strictest for a reason at an
+// instant, in a pool of unknown size: at most one count and one percentage.
+// The policy must have no faults.
+func (p Policy) Contenders(t time.Time, reason Reason) []Budget {
+	var best []entry
+	for _, e := range p.inForce(t, reason) {
+		if !slices.ContainsFunc(best, func(b entry) bool { return b.size.neverAbove(e.size) }) {
+			best = append(slices.DeleteFunc(best, func(b entry) bool { return e.size.neverAbove(b.size) }), e)
+		}
+	}
+	budgets := make([]Budget, len(best))
+	for i, e := range best {
+		budgets[i] = e.Budget
+	}
+	return budgets
+}
+
+// DependsOnTotal reports whether the budget's limit changes with the size of the pool.
+func (b Budget) DependsOnTotal() bool {
+	s, err := parseSize(cmp.Or(b.Nodes, defaultNodes))
+	return err == nil && s.percent && s.amount > 0
 }

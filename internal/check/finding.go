@@ -1,0 +1,115 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/nodefall/nodefall/internal/manifest"
+	"github.com/nodefall/nodefall/internal/rule"
+)
+
+// Severity ranks findings. A higher one is worse.
+type Severity int
+
+// The severities.
+const (
+	// Info is true of the input, and often meant.
+	Info Severity = iota
+	// Warning can hurt, depending on where Pods land or how they behave.
+	Warning
+	// Error will hurt when the Node goes, or already blocks something.
+	Error
+	// None is above every finding, for a check that should never fail on one.
+	None
+)
+
+var severityNames = []string{"info", "warning", "error", "none"}
+
+func (s Severity) String() string { return severityNames[s] }
+
+// MarshalText gives the severity's name.
+func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// ParseSeverity reads a severity's name.
+func ParseSeverity(name string) (Severity, error) {
+	i := slices.Index(severityNames, name)
+	if i < 0 {
+		return 0, fmt.Errorf("%q is not info, warning, error or none", name)
+	}
+	return Severity(i), nil
+}
+
+// Finding is one mistake in one object.
+type Finding struct {
+	Rule     rule.Name    `json:"rule"`
+	Severity Severity     `json:"severity"`
+	Object   manifest.Ref `json:"object"`
+	manifest.Position
+	// Message is one sentence on what would happen.
+	Message string `json:"message"`
+	Fix     string `json:"fix"`
+}
+
+// Count returns the number of findings at a severity or above.
+func (r Report) Count(atLeast Severity) int {
+	count := 0
+	for _, f := range r.Findings {
+		if f.Severity >= atLeast {
+			count++
+		}
+	}
+	return count
+}
+
+// place is the field that a finding points at.
+type place struct {
+	object *manifest.Meta
+	path   string
+	// related objects may silence the finding too.
+	related []*manifest.Meta
+}
+
+func at(object *manifest.Meta, path string, related ...*manifest.Meta) place {
+	return place{object: object, path: path, related: related}
+}
+
+func (c *checker) find(name rule.Name, severity Severity, where place, format string, args ...any) {
+	silences := func(m *manifest.Meta) bool { return slices.Contains(m.Ignore, string(name)) }
+	if silences(where.object) || slices.ContainsFunc(where.related, silences) {
+		c.report.Summary.Silenced++
+		return
+	}
+	c.report.Findings = append(c.report.Findings, Finding{
+		Rule:     name,
+		Severity: severity,
+		Object:   where.object.Ref,
+		Position: where.object.At(where.path),
+		Message:  fmt.Sprintf(format, args...),
+		Fix:      name.Fix(),
+	})
+}
+
+// blame is one rule held against one set of workloads.
+type blame struct {
+	rule      rule.Name
+	workloads string
+}
+
+// firstBlame reports whether a rule has yet to be held against these workloads.
+func (c *checker) firstBlame(name rule.Name, workloads ...*workload) bool {
+	key := blame{rule: name}
+	for _, w := range workloads {
+		key.workloads += w.Ref.String() + ","
+	}
+	first := !c.reported[key]
+	c.reported[key] = true
+	return first
+}
+
+// count writes "1 Pod" or "2 Pods".
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

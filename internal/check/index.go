@@ -1,0 +1,59 @@
+package check
+
+import (
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+)
+
+// labelIndex finds what a selector matches without trying all of a namespace.
+type labelIndex[T any] map[labelKey][]labelled[T]
+
+// labelKey with no key stands for the whole namespace.
+type labelKey struct{ namespace, key, value string }
+
+type labelled[T any] struct {
+	labels labels.Set
+	item   T
+}
+
+func (x labelIndex[T]) add(namespace string, set labels.Set, item T) {
+	entry := labelled[T]{set, item}
+	all := labelKey{namespace: namespace}
+	x[all] = append(x[all], entry)
+	for key, value := range set {
+		one := labelKey{namespace, key, value}
+		x[one] = append(x[one], entry)
+	}
+}
+
+// matching returns the items in the order in which they were added.
+func (x labelIndex[T]) matching(namespace string, selector labels.Selector) []T {
+	requirements, selectable := selector.Requirements()
+	if !selectable {
+		return nil
+	}
+	candidates := x[labelKey{namespace: namespace}]
+	for _, r := range requirements {
+		values := r.ValuesUnsorted()
+		if exact := r.Operator() == selection.Equals || r.Operator() == selection.In; exact && len(values) == 1 {
+			if narrower := x[labelKey{namespace, r.Key(), values[0]}]; len(narrower) < len(candidates) {
+				candidates = narrower
+			}
+		}
+	}
+	var items []T
+	for _, candidate := range candidates {
+		if selector.Matches(candidate.labels) {
+			items = append(items, candidate.item)
+		}
+	}
+	return items
+}
+
+func indexByPodLabels(workloads []*workload) labelIndex[*workload] {
+	index := labelIndex[*workload]{}
+	for _, w := range workloads {
+		index.add(w.Namespace, w.Template.Labels, w)
+	}
+	return index
+}

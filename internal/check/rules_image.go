@@ -1,0 +1,75 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nodefall/nodefall/internal/manifest"
+	"github.com/nodefall/nodefall/internal/rule"
+)
+
+func (c *checker) imageSkew(g *group) {
+	onSpot, standard := g.sides()
+	standard = slices.DeleteFunc(standard, (*workload).parked)
+	for _, w := range slices.DeleteFunc(onSpot, (*workload).parked) {
+		// With several floors, as in a blue-green release, matching any one is enough.
+		matches := func(floor *workload) bool { index, _ := skewedContainer(w, floor); return index < 0 }
+		if len(standard) == 0 || slices.ContainsFunc(standard, matches) || !c.firstBlame(rule.ImageSkew, w) {
+			continue
+		}
+		index, other := skewedContainer(w, standard[0])
+		where := w.podField(fmt.Sprintf("containers.%d.image", index))
+		where.related = g.objects()
+		c.find(rule.ImageSkew, Error, where, "It runs %s while its standard twin %s runs %s, so %s serves two versions, and only the other one once Spot is gone.",
+			w.Template.Containers[index].Image, standard[0].Name, other, g.Ref)
+	}
+}
+
+// skewedContainer returns the index of the first of w's containers whose image
+// differs from its counterpart's, and that image; or -1. Containers pair by
+// name, then by repository. If none do, the first ones are taken for the app.
+func skewedContainer(w, twin *workload) (int, string) {
+	mine, theirs := w.Template.Containers, twin.Template.Containers
+	paired := false
+	for i, own := range mine {
+		j := slices.IndexFunc(theirs, func(c manifest.Container) bool { return c.Name == own.Name })
+		if j < 0 {
+			j = slices.IndexFunc(theirs, func(c manifest.Container) bool {
+				return parseImage(c.Image).repository == parseImage(own.Image).repository
+			})
+		}
+		if j >= 0 && parseImage(own.Image).differs(parseImage(theirs[j].Image)) {
+			return i, theirs[j].Image
+		}
+		paired = paired || j >= 0
+	}
+	if !paired {
+		return 0, theirs[0].Image
+	}
+	return -1, ""
+}
+
+type image struct{ repository, tag, digest string }
+
+func parseImage(reference string) image {
+	var i image
+	i.repository, i.digest, _ = strings.Cut(reference, "@")
+	if colon := strings.LastIndexByte(i.repository, ':'); colon > strings.LastIndexByte(i.repository, '/') {
+		i.repository, i.tag = i.repository[:colon], i.repository[colon+1:]
+	} else if i.digest == "" {
+		i.tag = "latest"
+	}
+	for _, implied := range []string{"index.docker.io/", "docker.io/", "library/"} {
+		i.repository = strings.TrimPrefix(i.repository, implied)
+	}
+	return i
+}
+
+// differs is false where it cannot tell, as between a tag and a digest.
+func (i image) differs(other image) bool {
+	if i.digest != "" && other.digest != "" {
+		return i.digest != other.digest
+	}
+	return i.repository != other.repository || i.tag != "" && other.tag != "" && i.tag != other.tag
+}

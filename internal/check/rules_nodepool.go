@@ -1,0 +1,110 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nodefall/nodefall/internal/budget"
+	"github.com/nodefall/nodefall/internal/manifest"
+	"github.com/nodefall/nodefall/internal/rule"
+)
+
+const budgetsField = "spec.disruption.budgets"
+
+func (c *checker) nodePool(pool *manifest.NodePool) {
+	for _, flaw := range pool.Misplaced {
+		c.find(rule.MisplacedField, Error, at(&pool.Meta, flaw.Path), "%s", flaw.Message)
+	}
+	for _, flaw := range pool.Invalid {
+		c.find(rule.InvalidField, Error, at(&pool.Meta, flaw.Path), "%s", flaw.Message)
+	}
+	if pool.PinsNodes && !pool.DrainHasDeadline {
+		c.find(rule.ProtectionUnbounded, Warning, at(&pool.Meta, "spec.template.metadata.annotations"),
+			"Every Node is do-not-disrupt and no expiry overrides that, so none is ever replaced.")
+	}
+	for _, fault := range pool.Budgets.Faults() {
+		where := at(&pool.Meta, manifest.BudgetPath(fault.Index)+"."+string(fault.Field))
+		switch fault.Field {
+		case budget.FieldSchedule:
+			c.find(rule.BudgetBadSchedule, Error, where, "Karpenter allows no consolidation or drift in the whole pool, at any hour, because %v.", fault.Err)
+		case budget.FieldDuration:
+			c.find(rule.BudgetBadSchedule, Error, where, "The API server refuses this NodePool: %v.", fault.Err)
+		case budget.FieldNodes:
+			c.find(rule.InvalidField, Error, where, "The API server refuses this NodePool: %v.", fault.Err)
+		}
+	}
+	if len(pool.Budgets.Faults()) == 0 {
+		c.budgets(pool)
+	}
+}
+
+func (c *checker) budgets(pool *manifest.NodePool) {
+	review, budgets := pool.Budgets.Review(pool.Reasons), pool.Budgets.Budgets()
+	for _, i := range review.NeverComes {
+		c.find(rule.BudgetBadSchedule, Error, at(&pool.Meta, manifest.BudgetPath(i)+".schedule"),
+			"Schedule %q names a date that never comes, and Karpenter then keeps the budget active at every hour.", budgets[i].Schedule)
+	}
+	if review.AlwaysZero {
+		expiry := ""
+		if pool.Expires {
+			expiry = ", yet Nodes still expire, outside the budget"
+		}
+		c.find(rule.BudgetAlwaysZero, Warning, at(&pool.Meta, budgetsField),
+			"The limit is 0 at every hour, so Nodes are never consolidated and drift, such as a patched image, is never acted on%s.", expiry)
+	}
+	if len(review.Unlimited) > 0 {
+		c.budgetUnlimited(pool, review.Unlimited)
+	}
+	for _, idle := range review.NeverBinds {
+		because := "no reason that it names can occur"
+		if idle.Rival >= 0 {
+			because = fmt.Sprintf("whenever it is active, another is at least as strict, such as nodes: %q", budgets[idle.Rival].Nodes)
+		}
+		c.find(rule.BudgetNeverBinds, Warning, at(&pool.Meta, manifest.BudgetPath(idle.Index)),
+			"The budget with nodes: %q changes nothing, because %s.", budgets[idle.Index].Nodes, because)
+	}
+}
+
+func (c *checker) budgetUnlimited(pool *manifest.NodePool, gaps []budget.Gap) {
+	// Removing empty Nodes all at once evicts nobody.
+	severity := Info
+	if slices.ContainsFunc(gaps, func(gap budget.Gap) bool { return gap.Reason != budget.Empty }) {
+		severity = Warning
+		gaps = slices.DeleteFunc(gaps, func(gap budget.Gap) bool { return gap.Reason == budget.Empty })
+	}
+	widest := slices.MaxFunc(gaps, func(a, b budget.Gap) int { return int(a.Weekly.Minutes() - b.Weekly.Minutes()) })
+	var reasons []string
+	for _, gap := range gaps {
+		if gap.Weekly == widest.Weekly {
+			reasons = append(reasons, string(gap.Reason))
+		}
+	}
+	when := "at any hour"
+	if widest.Weekly < budget.Week {
+		when = fmt.Sprintf("for %.3g hours a week (one gap starts %s UTC)", widest.Weekly.Hours(), widest.Start.Format("Monday 15:04"))
+	}
+	c.find(rule.BudgetUnlimited, severity, at(&pool.Meta, budgetsField),
+		"No budget limits %s %s, and Karpenter does not fall back to 10%%, so it may take all such Nodes at once.", strings.Join(reasons, " or "), when)
+}
+
+func (c *checker) consolidationChurn(workloads []*workload) {
+	blamed := map[*manifest.NodePool]bool{}
+	for _, w := range workloads {
+		evidence := slowStart(w)
+		if evidence == "" || !w.replicated() || w.parked() || w.Template.DoNotDisrupt {
+			continue
+		}
+		for _, pool := range w.spot.Pools() {
+			if blamed[pool] || !pool.ConsolidatesAtOnce {
+				continue
+			}
+			blamed[pool] = true
+			consolidation := []budget.Reason{budget.Underutilized}
+			if len(pool.Budgets.Faults()) == 0 && !pool.Budgets.Review(consolidation).AlwaysZero {
+				c.find(rule.ConsolidationChurn, Warning, at(&pool.Meta, "spec.disruption.consolidateAfter", &w.Meta),
+					"consolidateAfter is 0s, so Karpenter can drain a Node whose Pods have only just arrived, and %s %s.", w.Ref, evidence)
+			}
+		}
+	}
+}

@@ -1,0 +1,73 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/nodefall/nodefall/internal/manifest"
+	"github.com/nodefall/nodefall/internal/rule"
+)
+
+func (c *checker) pdbsBlockDrain(workloads []*workload) {
+	index := indexByPodLabels(workloads)
+	firstCover := map[*workload]*manifest.PDB{}
+	for _, pdb := range c.set.PDBs {
+		covered := slices.DeleteFunc(index.matching(pdb.Namespace, pdb.Selector), (*workload).parked)
+		c.pdbNeverAllows(pdb, covered)
+		overlapped := false
+		for _, w := range covered {
+			if other := firstCover[w]; other == nil {
+				firstCover[w] = pdb
+			} else if !overlapped {
+				overlapped = true
+				c.find(rule.PDBBlocksDrain, Error, at(&pdb.Meta, "spec.selector", &other.Meta, &w.Meta),
+					"It and %s both cover the Pods of %s, and Kubernetes refuses to evict a Pod with two, so drains of their Nodes stall.", other.Name, w.Ref)
+			}
+		}
+	}
+}
+
+func (c *checker) pdbNeverAllows(pdb *manifest.PDB, covered []*workload) {
+	var fewest, most int
+	var related []*manifest.Meta
+	for _, w := range covered {
+		// The manifests do not give a DaemonSet's size, and a Job's Pods end by themselves.
+		if w.Kind == manifest.KindDaemonSet {
+			return
+		}
+		if w.Batch {
+			continue
+		}
+		fewest, most, related = fewest+w.minimum, most+w.minimum, append(related, &w.Meta)
+		if w.scaler != nil {
+			most += max(0, w.scaler.Max-w.minimum)
+		}
+	}
+	// A workload that scales to zero holds no Node then, so only its maximum is judged.
+	if fewest = cmp.Or(fewest, most); fewest == 0 || !blocks(pdb, fewest) {
+		return
+	}
+	field, value := "minAvailable", pdb.MinAvailable
+	if pdb.MaxUnavailable != nil {
+		field, value = "maxUnavailable", pdb.MaxUnavailable
+	}
+	severity, when := Error, "of "+count(fewest, "Pod")+" never allows an eviction"
+	if !blocks(pdb, most) {
+		severity, when = Warning, fmt.Sprintf("allows no eviction at the autoscaler's minimum of %d", fewest)
+	}
+	c.find(rule.PDBBlocksDrain, severity, at(&pdb.Meta, "spec."+field, related...),
+		"%s: %s %s, so drains stall, and on Spot the Pods stay until the machine dies.", field, value, when)
+}
+
+// blocks reports whether a PDB allows no eviction with all Pods healthy. Both percentages round up.
+func blocks(pdb *manifest.PDB, pods int) bool {
+	if pdb.MaxUnavailable != nil {
+		unavailable, err := intstr.GetScaledValueFromIntOrPercent(pdb.MaxUnavailable, pods, true)
+		return err == nil && unavailable <= 0
+	}
+	available, err := intstr.GetScaledValueFromIntOrPercent(pdb.MinAvailable, pods, true)
+	return err == nil && available >= pods
+}

@@ -1,0 +1,147 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodefall/nodefall/internal/check/spot"
+	"github.com/nodefall/nodefall/internal/manifest"
+	"github.com/nodefall/nodefall/internal/rule"
+)
+
+const (
+	// longDelaySeconds is the most that a readiness probe may wait. Many sound charts use 30.
+	longDelaySeconds = 30
+	// longStartupSeconds is the allowance at which a startup probe shows a slow start.
+	longStartupSeconds = 120
+)
+
+func (c *checker) graceExceedsNotice(w *workload) {
+	const defaultGrace = corev1.DefaultTerminationGracePeriodSeconds
+	grace := *cmp.Or(w.Template.GraceSeconds, new(int64(defaultGrace)))
+	notice := int64(w.spot.Platform.Notice(c.GKENotice) / time.Second)
+	// The API server fills in the default, so in a cluster it looks chosen.
+	chosen := w.Template.GraceSeconds != nil && (grace != defaultGrace || w.File != "")
+	if grace <= notice || w.parked() || !w.spot.Expected() && (w.spot.Status != spot.Possible || !chosen) {
+		return
+	}
+	severity, subject := Info, "The default termination grace"
+	if chosen {
+		subject = "The termination grace"
+	}
+	if chosen && w.spot.Expected() {
+		severity = Warning
+	}
+	c.find(rule.GraceExceedsNotice, severity, w.podField("terminationGracePeriodSeconds"),
+		"%s is %d s, but on %s a Pod gets at most %d s, so a longer shutdown is cut off.", subject, grace, spotOn(w.spot.Platform), notice)
+}
+
+func spotOn(platform spot.Platform) string {
+	if platform == "" {
+		return "Spot"
+	}
+	return string(platform) + " Spot"
+}
+
+func (c *checker) slowReadiness(w *workload) {
+	if !w.replicated() || w.parked() {
+		return
+	}
+	for i, container := range w.Template.Containers {
+		if probe := container.Readiness; probe != nil && probe.InitialDelaySeconds > longDelaySeconds && container.Startup == nil {
+			c.find(rule.SlowReadiness, Warning, w.podField(fmt.Sprintf("containers.%d.readinessProbe.initialDelaySeconds", i)),
+				"Container %s is not probed for its first %d s, so every lost Pod stays missing that long, however fast its replacement starts.",
+				container.Name, probe.InitialDelaySeconds)
+			return
+		}
+	}
+	running := w.Template.Running()
+	probed := slices.ContainsFunc(running, func(c manifest.Container) bool { return c.Readiness != nil })
+	if probed || !w.serves() || len(w.Template.ReadinessGates) > 0 {
+		return
+	}
+	if slices.ContainsFunc(running, func(c manifest.Container) bool { return c.Startup != nil }) {
+		c.find(rule.SlowReadiness, Info, w.podField("containers.0"),
+			"No container has a readiness probe, so once started a Pod keeps getting traffic whether or not it can answer.")
+		return
+	}
+	c.find(rule.SlowReadiness, Warning, w.podField("containers.0"),
+		"No container has a readiness probe, so each replacement Pod gets traffic before it can answer.")
+}
+
+// slowStart describes the evidence that a workload starts slowly, if there is any.
+func slowStart(w *workload) string {
+	for _, container := range w.Template.Running() {
+		for _, probe := range []*manifest.Probe{container.Readiness, container.Startup} {
+			if probe != nil && probe.InitialDelaySeconds >= longDelaySeconds {
+				return fmt.Sprintf("needs at least %d s to be ready", probe.InitialDelaySeconds)
+			}
+		}
+		if probe := container.Startup; probe != nil {
+			allowance := int64(probe.InitialDelaySeconds) + int64(cmp.Or(probe.PeriodSeconds, 10))*int64(cmp.Or(probe.FailureThreshold, 3))
+			if allowance >= longStartupSeconds {
+				return fmt.Sprintf("allows %d s to start", allowance)
+			}
+		}
+	}
+	return ""
+}
+
+func (c *checker) spotCannotScale(w *workload) {
+	s := w.scaler
+	if s == nil || !w.spot.Expected() {
+		return
+	}
+	const result = "so it cannot add Pods when load rises or other Pods are lost."
+	switch {
+	case s.Max <= s.Min:
+		c.find(rule.SpotCannotScale, Warning, at(&s.Meta, "spec.maxReplicas", &w.Meta), "It holds the Spot %s at %s, %s", w.Ref, count(s.Max, "replica"), result)
+	case s.Current >= s.Max:
+		c.find(rule.SpotCannotScale, Warning, at(&s.Meta, "spec.maxReplicas", &w.Meta), "It already runs the Spot %s at its maximum of %d, %s", w.Ref, s.Max, result)
+	case s.ScaleUpOff:
+		c.find(rule.SpotCannotScale, Warning, at(&s.Meta, "spec.behavior.scaleUp", &w.Meta), "It has scaling up disabled for the Spot %s, %s", w.Ref, result)
+	}
+	for _, metric := range s.Utilization {
+		if w.Template.Resources.Requested(metric.Resource) && metric.Container == "" || c.requestIsDefaulted(w, metric.Resource) {
+			continue
+		}
+		for i, container := range w.Template.Running() {
+			if (metric.Container == "" || metric.Container == container.Name) && !container.Resources.Requested(metric.Resource) {
+				c.find(rule.SpotCannotScale, Error, at(&w.Meta, fmt.Sprintf("%sspec.containers.%d.resources", w.Template.Path, i), &s.Meta),
+					"Container %s has no %s request, so %s cannot compute utilization and does not scale on it.", container.Name, metric.Resource, s.Ref)
+				return
+			}
+		}
+	}
+}
+
+// requestIsDefaulted reports whether admission gives containers a request that they lack.
+func (c *checker) requestIsDefaulted(w *workload, resource string) bool {
+	return w.spot.Autopilot || slices.ContainsFunc(c.set.LimitRanges, func(r *manifest.LimitRange) bool {
+		return r.Namespace == w.Namespace && slices.ContainsFunc(r.Defaults, func(d manifest.Resources) bool { return d.Requested(resource) })
+	})
+}
+
+func (c *checker) protectionUnbounded(w *workload) {
+	if !w.Template.DoNotDisrupt || w.Deadline || w.parked() {
+		return
+	}
+	pools := w.spot.Pools()
+	if len(pools) == 0 && w.File != "" && !slices.Contains(w.Ignore, string(rule.ProtectionUnbounded)) {
+		c.note(&w.Meta, "is do-not-disrupt, and no NodePool in the input takes it, so whether a terminationGracePeriod bounds that is unknown")
+	}
+	i := slices.IndexFunc(pools, func(p *manifest.NodePool) bool { return !p.DrainHasDeadline })
+	if i < 0 {
+		return
+	}
+	severity, subject := Warning, "its Pods"
+	if w.Batch {
+		severity, subject = Info, "a run that hangs"
+	}
+	c.find(rule.ProtectionUnbounded, severity, at(&w.Meta, w.Template.Path+"metadata.annotations", &pools[i].Meta),
+		"do-not-disrupt has no duration and %s has no terminationGracePeriod, so %s can hold a Node past drift and expiry for ever.", pools[i].Ref, subject)
+}
