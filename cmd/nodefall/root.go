@@ -39,6 +39,8 @@ func (a *app) rootCommand() *cobra.Command {
 		a.podsCommand(),
 		a.recorrelateCommand(),
 		filterCommand(),
+		a.checkCommand(),
+		a.budgetCommand(),
 		a.versionCommand(),
 	)
 	return root

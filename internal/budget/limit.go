@@ -54,12 +54,17 @@ func (p Policy) inForce(t time.Time, reason Reason) []entry {
 	return active
 }
 
-// Contenders returns the budgets that could be the strictest for a reason at an
-// instant, in a pool of unknown size: at most one count and one percentage.
-// The policy must have no faults.
-func (p Policy) Contenders(t time.Time, reason Reason) []Budget {
-	var best []entry
-	for _, e := range p.inForce(t, reason) {
+// Contenders returns the budgets that could be the strictest for a reason over
+// some instants, in a pool of unknown size: at most one count and one percentage.
+func (p Policy) Contenders(reason Reason, instants ...time.Time) []Budget {
+	if len(p.faults) > 0 {
+		return nil
+	}
+	var active, best []entry
+	for _, t := range instants {
+		active = append(active, p.inForce(t, reason)...)
+	}
+	for _, e := range active {
 		if !slices.ContainsFunc(best, func(b entry) bool { return b.size.neverAbove(e.size) }) {
 			best = append(slices.DeleteFunc(best, func(b entry) bool { return e.size.neverAbove(b.size) }), e)
 		}

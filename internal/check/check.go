@@ -4,26 +4,15 @@ package check
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/nodefall/nodefall/internal/check/spot"
 	"github.com/nodefall/nodefall/internal/manifest"
 	"github.com/nodefall/nodefall/internal/rule"
+	"github.com/nodefall/nodefall/internal/termtext"
 )
-
-// Options are what the input cannot say for itself.
-type Options struct {
-	// SpotLabels mark Spot Nodes, beside the platforms' own labels.
-	SpotLabels []spot.Label
-	// GKENotice is how long a Pod gets to stop on GKE Spot. Zero means GKE's default.
-	GKENotice time.Duration
-	// Floors gives, by NAMESPACE/NAME, the Pods that a Service must keep without Spot.
-	Floors map[string]int
-	// Namespace, if set, is the only one whose workloads are assessed.
-	Namespace string
-}
 
 // Report is the result of a check, in a stable order.
 type Report struct {
@@ -47,6 +36,19 @@ type Summary struct {
 // Assessed reports whether the input held anything to judge.
 func (s Summary) Assessed() bool { return s.Workloads+s.NodePools > 0 }
 
+// Incomplete says why the Report is no clean bill of health even without findings, or returns nil.
+func (r Report) Incomplete() error {
+	switch {
+	case r.Summary.Unreadable > 0:
+		first := r.Notes[slices.IndexFunc(r.Notes, func(n manifest.Note) bool { return n.Unreadable })]
+		return fmt.Errorf("%s of the input could not be read, starting with %s", count(r.Summary.Unreadable, "part"), termtext.Line(first.String()))
+	case !r.Summary.Assessed():
+		return errors.New("nothing was assessed: the input holds no workload and no NodePool")
+	default:
+		return nil
+	}
+}
+
 // checker is one run.
 type checker struct {
 	Options
@@ -59,7 +61,6 @@ type checker struct {
 
 // Run checks a Set.
 func Run(set *manifest.Set, options Options) Report {
-	options.GKENotice = cmp.Or(options.GKENotice, spot.DefaultGKENotice)
 	c := &checker{
 		Options:  options,
 		set:      set,

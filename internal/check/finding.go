@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/nodefall/nodefall/internal/manifest"
 	"github.com/nodefall/nodefall/internal/rule"
@@ -30,11 +31,11 @@ func (s Severity) String() string { return severityNames[s] }
 // MarshalText gives the severity's name.
 func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
-// ParseSeverity reads a severity's name.
+// ParseSeverity reads the fail-on setting.
 func ParseSeverity(name string) (Severity, error) {
-	i := slices.Index(severityNames, name)
+	i := slices.Index(severityNames, strings.ToLower(name))
 	if i < 0 {
-		return 0, fmt.Errorf("%q is not info, warning, error or none", name)
+		return 0, fmt.Errorf("fail-on is %q: use info, warning, error or none", name)
 	}
 	return Severity(i), nil
 }
@@ -73,9 +74,10 @@ func at(object *manifest.Meta, path string, related ...*manifest.Meta) place {
 	return place{object: object, path: path, related: related}
 }
 
+func silences(m *manifest.Meta, name rule.Name) bool { return slices.Contains(m.Ignore, string(name)) }
+
 func (c *checker) find(name rule.Name, severity Severity, where place, format string, args ...any) {
-	silences := func(m *manifest.Meta) bool { return slices.Contains(m.Ignore, string(name)) }
-	if silences(where.object) || slices.ContainsFunc(where.related, silences) {
+	if silences(where.object, name) || slices.ContainsFunc(where.related, func(m *manifest.Meta) bool { return silences(m, name) }) {
 		c.report.Summary.Silenced++
 		return
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/nodefall/nodefall/internal/check/spot"
 	"github.com/nodefall/nodefall/internal/manifest"
 )
 
@@ -13,6 +12,8 @@ import (
 type group struct {
 	*manifest.Meta
 	members []*workload
+	// podsOf has each member's placed Pods, less any that the Service does not select.
+	podsOf map[*workload][]*manifest.Pod
 	// floor is the declared number of Pods to keep without Spot, or 0.
 	floor int
 	survival
@@ -31,15 +32,14 @@ func (c *checker) groups(workloads []*workload) []*group {
 		}
 	}
 	var groups []*group
-	podsOf := map[*group][]*manifest.Pod{}
 	for _, service := range c.set.Services {
 		if !c.inScope(&service.Meta) {
 			continue
 		}
-		g := &group{Meta: &service.Meta, members: byTemplate.matching(service.Namespace, service.Selector)}
+		g := &group{Meta: &service.Meta, members: byTemplate.matching(service.Namespace, service.Selector), podsOf: map[*workload][]*manifest.Pod{}}
 		for _, p := range byPod.matching(service.Namespace, service.Selector) {
 			if p.owner.replicated() {
-				podsOf[g], g.members = append(podsOf[g], p.pod), append(g.members, p.owner)
+				g.podsOf[p.owner], g.members = append(g.podsOf[p.owner], p.pod), append(g.members, p.owner)
 			}
 		}
 		if c.enlist(g) {
@@ -48,12 +48,11 @@ func (c *checker) groups(workloads []*workload) []*group {
 	}
 	for _, w := range workloads {
 		if w.replicated() && len(w.services) == 0 {
-			g := &group{Meta: &w.Meta, members: []*workload{w}}
-			groups, podsOf[g] = append(groups, g), w.pods
+			groups = append(groups, &group{Meta: &w.Meta, members: []*workload{w}, podsOf: map[*workload][]*manifest.Pod{w: w.pods}})
 		}
 	}
 	for _, g := range groups {
-		g.survival = c.survive(g.members, podsOf[g])
+		g.survival = c.survive(g.members, g.podsOf)
 	}
 	slices.SortStableFunc(groups, func(a, b *group) int { return compareRefs(a.Ref, b.Ref) })
 	c.declareFloors(groups)
@@ -113,14 +112,12 @@ func (g *group) active() []*workload {
 	return slices.DeleteFunc(slices.Clone(g.members), func(w *workload) bool { return w.minimum == 0 && len(w.pods) == 0 })
 }
 
-// sides splits the members into the Spot twins and the standard floor. One that
-// may land anywhere is on neither side.
+// sides splits the members into the Spot twins and the standard floor.
 func (g *group) sides() (onSpot, standard []*workload) {
 	for _, w := range g.members {
-		switch {
-		case w.spot.Invited():
+		if w.spot.Invited() {
 			onSpot = append(onSpot, w)
-		case w.spot.Status == spot.Never || w.spot.Status == spot.Unknown:
+		} else {
 			standard = append(standard, w)
 		}
 	}

@@ -21,7 +21,7 @@ func (c *checker) imageSkew(g *group) {
 		index, other := skewedContainer(w, standard[0])
 		where := w.podField(fmt.Sprintf("containers.%d.image", index))
 		where.related = g.objects()
-		c.find(rule.ImageSkew, Error, where, "It runs %s while its standard twin %s runs %s, so %s serves two versions, and only the other one once Spot is gone.",
+		c.find(rule.ImageSkew, Error, where, "It runs %s while its standard twin %s runs %s, so %s serves two versions, and a preemption changes which one answers.",
 			w.Template.Containers[index].Image, standard[0].Name, other, g.Ref)
 	}
 }

@@ -1,9 +1,12 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nodefall/nodefall/internal/budget"
 	"github.com/nodefall/nodefall/internal/manifest"
@@ -48,10 +51,10 @@ func (c *checker) budgets(pool *manifest.NodePool) {
 	if review.AlwaysZero {
 		expiry := ""
 		if pool.Expires {
-			expiry = ", yet Nodes still expire, outside the budget"
+			expiry = "; Nodes still expire, outside the budget"
 		}
 		c.find(rule.BudgetAlwaysZero, Warning, at(&pool.Meta, budgetsField),
-			"The limit is 0 at every hour, so Nodes are never consolidated and drift, such as a patched image, is never acted on%s.", expiry)
+			"The limit is 0 at every hour, so Karpenter never consolidates and never acts on drift, such as a patched image%s.", expiry)
 	}
 	if len(review.Unlimited) > 0 {
 		c.budgetUnlimited(pool, review.Unlimited)
@@ -73,7 +76,7 @@ func (c *checker) budgetUnlimited(pool *manifest.NodePool, gaps []budget.Gap) {
 		severity = Warning
 		gaps = slices.DeleteFunc(gaps, func(gap budget.Gap) bool { return gap.Reason == budget.Empty })
 	}
-	widest := slices.MaxFunc(gaps, func(a, b budget.Gap) int { return int(a.Weekly.Minutes() - b.Weekly.Minutes()) })
+	widest := slices.MaxFunc(gaps, func(a, b budget.Gap) int { return cmp.Compare(a.Weekly, b.Weekly) })
 	var reasons []string
 	for _, gap := range gaps {
 		if gap.Weekly == widest.Weekly {
@@ -82,7 +85,11 @@ func (c *checker) budgetUnlimited(pool *manifest.NodePool, gaps []budget.Gap) {
 	}
 	when := "at any hour"
 	if widest.Weekly < budget.Week {
-		when = fmt.Sprintf("for %.3g hours a week (one gap starts %s UTC)", widest.Weekly.Hours(), widest.Start.Format("Monday 15:04"))
+		length := fmt.Sprintf("%.4g hours", widest.Weekly.Hours())
+		if widest.Weekly < 2*time.Hour {
+			length = count(int(math.Ceil(widest.Weekly.Minutes())), "minute")
+		}
+		when = fmt.Sprintf("for %s a week (one gap starts %s UTC)", length, widest.Start.Format("Monday 15:04"))
 	}
 	c.find(rule.BudgetUnlimited, severity, at(&pool.Meta, budgetsField),
 		"No budget limits %s %s, and Karpenter does not fall back to 10%%, so it may take all such Nodes at once.", strings.Join(reasons, " or "), when)
@@ -92,7 +99,7 @@ func (c *checker) consolidationChurn(workloads []*workload) {
 	blamed := map[*manifest.NodePool]bool{}
 	for _, w := range workloads {
 		evidence := slowStart(w)
-		if evidence == "" || !w.replicated() || w.parked() || w.Template.DoNotDisrupt {
+		if evidence == "" || !w.replicated() || w.parked() || w.Template.DoNotDisrupt || silences(&w.Meta, rule.ConsolidationChurn) {
 			continue
 		}
 		for _, pool := range w.spot.Pools() {
@@ -102,7 +109,7 @@ func (c *checker) consolidationChurn(workloads []*workload) {
 			blamed[pool] = true
 			consolidation := []budget.Reason{budget.Underutilized}
 			if len(pool.Budgets.Faults()) == 0 && !pool.Budgets.Review(consolidation).AlwaysZero {
-				c.find(rule.ConsolidationChurn, Warning, at(&pool.Meta, "spec.disruption.consolidateAfter", &w.Meta),
+				c.find(rule.ConsolidationChurn, Warning, at(&pool.Meta, "spec.disruption.consolidateAfter"),
 					"consolidateAfter is 0s, so Karpenter can drain a Node whose Pods have only just arrived, and %s %s.", w.Ref, evidence)
 			}
 		}

@@ -24,7 +24,7 @@ func (c *checker) pdbsBlockDrain(workloads []*workload) {
 			} else if !overlapped {
 				overlapped = true
 				c.find(rule.PDBBlocksDrain, Error, at(&pdb.Meta, "spec.selector", &other.Meta, &w.Meta),
-					"It and %s both cover the Pods of %s, and Kubernetes refuses to evict a Pod with two, so drains of their Nodes stall.", other.Name, w.Ref)
+					"It and PodDisruptionBudget %s both cover the Pods of %s, and Kubernetes refuses to evict a Pod with two, so drains of their Nodes stall.", other.Name, w.Ref)
 			}
 		}
 	}
@@ -54,7 +54,7 @@ func (c *checker) pdbNeverAllows(pdb *manifest.PDB, covered []*workload) {
 	if pdb.MaxUnavailable != nil {
 		field, value = "maxUnavailable", pdb.MaxUnavailable
 	}
-	severity, when := Error, "of "+count(fewest, "Pod")+" never allows an eviction"
+	severity, when := Error, "never allows an eviction with "+count(fewest, "replica")
 	if !blocks(pdb, most) {
 		severity, when = Warning, fmt.Sprintf("allows no eviction at the autoscaler's minimum of %d", fewest)
 	}

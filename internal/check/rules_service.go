@@ -35,7 +35,7 @@ func (c *checker) allOnSpot(g *group) {
 	}
 	switch {
 	case g.basis == Placement:
-		c.find(rule.AllOnSpot, severity, where, "Every ready Pod of %s is on a Spot Node, so one wave of preemptions can leave it none of its %d.", g.Ref, g.pods)
+		c.find(rule.AllOnSpot, severity, where, "Every ready Pod of %s is on a Spot Node, so one wave of preemptions can leave it none.", g.Ref)
 	case required:
 		c.find(rule.AllOnSpot, severity, where, "Every Pod of %s must run on Spot, so it has none for as long as Spot is gone.", g.Ref)
 	default:
@@ -84,11 +84,7 @@ func (c *checker) sharedNode(g *group) {
 	if len(onSpot) == 0 {
 		return
 	}
-	var pods []*manifest.Pod
-	for _, w := range standard {
-		pods = append(pods, w.pods...)
-	}
-	floor := &group{Meta: g.Meta, members: standard, survival: c.survive(standard, pods)}
+	floor := &group{Meta: g.Meta, members: standard, survival: c.survive(standard, g.podsOf)}
 	if floor.pods > 1 && floor.afterNode.most == 0 {
 		c.blameSharedNode(floor, "the standard floor of "+g.Ref.String())
 	}

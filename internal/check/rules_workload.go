@@ -131,7 +131,7 @@ func (c *checker) protectionUnbounded(w *workload) {
 		return
 	}
 	pools := w.spot.Pools()
-	if len(pools) == 0 && w.File != "" && !slices.Contains(w.Ignore, string(rule.ProtectionUnbounded)) {
+	if len(pools) == 0 && w.File != "" && !silences(&w.Meta, rule.ProtectionUnbounded) {
 		c.note(&w.Meta, "is do-not-disrupt, and no NodePool in the input takes it, so whether a terminationGracePeriod bounds that is unknown")
 	}
 	i := slices.IndexFunc(pools, func(p *manifest.NodePool) bool { return !p.DrainHasDeadline })

@@ -33,9 +33,9 @@ type Row struct {
 type Member struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`
-	// Replicas is the declared count, or the autoscaler's minimum.
-	Replicas int         `json:"replicas"`
-	Spot     spot.Status `json:"spot"`
+	// Pods is its part of the Row's.
+	Pods int         `json:"pods"`
+	Spot spot.Status `json:"spot"`
 	// Presumed marks a status that rests on a convention, such as a label's name.
 	Presumed bool   `json:"presumed,omitempty"`
 	Why      string `json:"why"`
@@ -67,15 +67,23 @@ func (g *group) row() Row {
 		AfterNode: g.afterNode.known(), AfterZone: g.afterZone.known(), AfterSpot: g.afterSpot.known(),
 	}
 	for _, w := range g.members {
+		pods := w.minimum
+		if g.basis == Placement {
+			pods = len(g.podsOf[w])
+		}
 		row.Workloads = append(row.Workloads, Member{
-			Kind: w.Kind, Name: w.Name, Replicas: w.minimum, Spot: w.spot.Status, Presumed: w.spot.Presumed, Why: w.spot.Why,
+			Kind: w.Kind, Name: w.Name, Pods: pods, Spot: w.spot.Status, Presumed: w.spot.Presumed, Why: w.spot.Why,
 		})
 	}
 	return row
 }
 
 // survive uses the real placement if there is any.
-func (c *checker) survive(members []*workload, pods []*manifest.Pod) survival {
+func (c *checker) survive(members []*workload, podsOf map[*workload][]*manifest.Pod) survival {
+	var pods []*manifest.Pod
+	for _, w := range members {
+		pods = append(pods, podsOf[w]...)
+	}
 	if len(pods) > 0 {
 		return c.placedSurvival(pods)
 	}

@@ -15,7 +15,7 @@ type Group func(*pflag.FlagSet)
 
 var groups = []Group{
 	GlobalFlags, OutputFlag, StoreFlags, KubeconfigFlag, ClusterFlag, SourceFlags,
-	RuleFlags, WorkflowFlags, MessageFlags, SlackFlags, ServiceFlags,
+	RuleFlags, WorkflowFlags, MessageFlags, SlackFlags, ServiceFlags, CheckFlags,
 }
 
 // Declare adds the groups' flags to a command.
@@ -112,4 +112,12 @@ func SlackFlags(flags *pflag.FlagSet) {
 func ServiceFlags(flags *pflag.FlagSet) {
 	flags.String("listen", "", "`address` for /healthz, /readyz and /metrics, such as :8080")
 	duration(flags, "shutdown-timeout", 20*time.Second, "how long to finish work in hand after SIGTERM")
+}
+
+// CheckFlags tell `check` what manifests cannot say for themselves.
+func CheckFlags(flags *pflag.FlagSet) {
+	flags.String("fail-on", "warning", "lowest `severity` that exits 1: info, warning, error or none")
+	flags.StringSlice("spot-label", nil, "your own Node label for Spot, as `KEY=VALUE`; repeat it for several")
+	flags.StringSlice("floor", nil, "Pods that a Service must keep without Spot, as `NAMESPACE/NAME=N`; repeat it for several")
+	duration(flags, "gke-notice", 15*time.Second, "how long a Pod gets to stop on a GKE Spot Node")
 }

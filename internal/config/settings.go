@@ -62,6 +62,11 @@ type Settings struct {
 	Listen          string            `mapstructure:"listen"`
 	ShutdownTimeout timetext.Duration `mapstructure:"shutdown-timeout"`
 
+	FailOn     string            `mapstructure:"fail-on"`
+	SpotLabels []string          `mapstructure:"spot-label"`
+	Floors     []string          `mapstructure:"floor"`
+	GKENotice  timetext.Duration `mapstructure:"gke-notice"`
+
 	// These exist only in the file.
 	Clusters []ClusterSettings `mapstructure:"clusters"`
 	Mentions []Mention         `mapstructure:"mentions"`

@@ -26,6 +26,41 @@ func decodeNode(o *object) (record, error) {
 	return &Node{Meta: o.Meta, Labels: o.labels, Taints: body.Spec.Taints}, nil
 }
 
+// NodeClaim is a Karpenter NodeClaim whose machine is being terminated. No others are kept.
+type NodeClaim struct {
+	Meta
+	NodeName string
+}
+
+func decodeNodeClaim(o *object) (record, error) {
+	var body struct {
+		Status struct {
+			NodeName   string      `json:"nodeName"`
+			Conditions []condition `json:"conditions"`
+		} `json:"status"`
+	}
+	if err := o.unmarshal(&body); err != nil || !slices.Contains(body.Status.Conditions, condition{Type: "InstanceTerminating", Status: "True"}) {
+		return nil, err
+	}
+	return &NodeClaim{Meta: o.Meta, NodeName: body.Status.NodeName}, nil
+}
+
+// PoolSizes counts each NodePool's Nodes as Karpenter does for a percentage:
+// the initialized ones, ready or not, until their machines are being terminated.
+func (s *Set) PoolSizes() map[string]int {
+	terminating := map[string]bool{}
+	for _, claim := range s.NodeClaims {
+		terminating[claim.NodeName] = true
+	}
+	sizes := map[string]int{}
+	for _, node := range s.Nodes {
+		if node.Labels["karpenter.sh/initialized"] == "true" && !terminating[node.Name] {
+			sizes[node.Labels["karpenter.sh/nodepool"]]++
+		}
+	}
+	return sizes
+}
+
 // Namespace is a Namespace, which on GKE can choose a ComputeClass for its Pods.
 type Namespace struct {
 	Meta

@@ -48,9 +48,10 @@ func ReadCluster(ctx context.Context, client *kube.Client) (*Set, error) {
 	)
 }
 
-// ReadClusterPools reads only a live cluster's NodePools and Nodes.
+// ReadClusterPools reads only a live cluster's NodePools, and what gives their sizes.
 func ReadClusterPools(ctx context.Context, client *kube.Client) (*Set, error) {
-	return readResources(ctx, client, nodePools, nodes)
+	return readResources(ctx, client, nodePools, nodes,
+		resource{kind: "NodeClaim", group: "karpenter.sh", plural: "nodeclaims", versions: nodePools.versions, optional: true})
 }
 
 func readResources(ctx context.Context, client *kube.Client, resources ...resource) (*Set, error) {

@@ -34,12 +34,9 @@ func split(f *file) []*document {
 	var docs []*document
 	start, end, line, offset := 0, 0, 0, 0
 	for text := range bytes.Lines(f.text) {
-		if isSeparator(text) && !bytes.HasPrefix(f.text[start:], []byte("%")) {
+		if length := markerLength(text); length > 0 {
 			docs = append(docs, &document{file: f, text: f.text[start:end], offset: offset})
-			start, offset = end, line
-		} else if isSeparator(text) {
-			// A %YAML directive says nothing that matters here.
-			start, offset = end, line
+			start, offset = end+length, line
 		}
 		end += len(text)
 		line++
@@ -47,13 +44,22 @@ func split(f *file) []*document {
 	return append(docs, &document{file: f, text: f.text[start:], offset: offset})
 }
 
-func isSeparator(line []byte) bool {
-	rest, ok := bytes.CutPrefix(line, []byte("---"))
-	return ok && (len(rest) == 0 || rest[0] == '\n' || rest[0] == ' ' || rest[0] == '\t')
+// markerLength is how much of a line is a boundary between documents: ---, ... or a directive.
+func markerLength(line []byte) int {
+	line = bytes.TrimSuffix(line, []byte("\n"))
+	if bytes.HasPrefix(line, []byte("%YAML ")) {
+		return len(line)
+	}
+	marked := bytes.HasPrefix(line, []byte("---")) || bytes.HasPrefix(line, []byte("..."))
+	if marked && (len(line) == 3 || line[3] == ' ' || line[3] == '\t') {
+		return len(line) - len(bytes.TrimLeft(line[3:], " \t"))
+	}
+	return 0
 }
 
 var (
 	templateAction = regexp.MustCompile(`\{\{-?\s*[.$/("a-zA-Z]`)
+	templateImage  = regexp.MustCompile(`"image":"[^"]*\{\{`)
 	looksLikeKube  = regexp.MustCompile(`apiVersion"?\s*:`)
 	yamlErrorLine  = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 )
@@ -172,7 +178,7 @@ func (d *document) decode(n *yaml.Node, flat *flattener, o *object) {
 	}
 	mismatch, isMismatch := errors.AsType[*fieldError](err)
 	switch {
-	case strings.Contains(o.Name, "{{"), isMismatch && templateAction.Match(o.json):
+	case strings.Contains(o.Name, "{{"), templateImage.Match(o.json), isMismatch && templateAction.Match(o.json):
 		d.unrendered = true
 	case errors.Is(err, errPatch), bytes.Contains(o.json, []byte(`"$patch":`)):
 		d.notes = append(d.notes, patchNote(&o.Meta))

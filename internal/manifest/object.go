@@ -87,6 +87,7 @@ var kinds = map[string]kind{
 	"PodDisruptionBudget":     {groups: []string{"policy"}, decode: decodePDB},
 	"LimitRange":              {groups: []string{""}, decode: decodeLimitRange},
 	"NodePool":                {groups: []string{"karpenter.sh"}, clusterScoped: true, decode: decodeNodePool},
+	"NodeClaim":               {groups: []string{"karpenter.sh"}, clusterScoped: true, decode: decodeNodeClaim},
 	"ComputeClass":            {groups: []string{"cloud.google.com"}, clusterScoped: true, decode: decodeComputeClass},
 	"Node":                    {groups: []string{""}, clusterScoped: true, decode: decodeNode},
 	"Namespace":               {groups: []string{""}, clusterScoped: true, decode: decodeNamespace},

@@ -30,7 +30,8 @@ type file struct {
 
 // Read reads files, folders and, for "-", stdin. It fails only when one of them
 // cannot be opened or is too large; whatever else goes wrong becomes a Note.
-func Read(paths []string, stdin io.Reader) (*Set, error) {
+// A namespace, if given, is that of the objects that name none.
+func Read(paths []string, stdin io.Reader, namespace string) (*Set, error) {
 	l := loader{seen: map[string]bool{}}
 	for _, path := range paths {
 		if err := l.load(path, stdin); err != nil {
@@ -53,6 +54,7 @@ func Read(paths []string, stdin io.Reader) (*Set, error) {
 		fileRecords, fileNotes := f.contents(patches[filepath.Clean(f.name)])
 		records, notes = append(records, fileRecords...), append(notes, fileNotes...)
 	}
+	fillNamespaces(records, namespace)
 	return assemble(records, notes), nil
 }
 
@@ -156,6 +158,8 @@ func (l *loader) add(name string, r io.Reader, named bool) error {
 	if bytes.IndexByte(text, '\r') >= 0 {
 		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	}
+	// Files that were joined with cat keep their byte-order marks.
+	text = bytes.ReplaceAll(text, []byte("\n\uFEFF"), []byte("\n"))
 	l.files = append(l.files, &file{name: name, text: text, named: named})
 	return nil
 }

@@ -18,6 +18,7 @@ type Set struct {
 	NodePools      []*NodePool
 	ComputeClasses []*ComputeClass
 	Nodes          []*Node
+	NodeClaims     []*NodeClaim
 	Namespaces     []*Namespace
 	LimitRanges    []*LimitRange
 	// Ignoring is the objects that carry IgnoreAnnotation.
@@ -86,12 +87,12 @@ func (p *PDB) addTo(s *Set)          { s.PDBs = append(s.PDBs, p) }
 func (p *NodePool) addTo(s *Set)     { s.NodePools = append(s.NodePools, p) }
 func (c *ComputeClass) addTo(s *Set) { s.ComputeClasses = append(s.ComputeClasses, c) }
 func (n *Node) addTo(s *Set)         { s.Nodes = append(s.Nodes, n) }
+func (n *NodeClaim) addTo(s *Set)    { s.NodeClaims = append(s.NodeClaims, n) }
 func (n *Namespace) addTo(s *Set)    { s.Namespaces = append(s.Namespaces, n) }
 func (l *LimitRange) addTo(s *Set)   { s.LimitRanges = append(s.LimitRanges, l) }
 
 // assemble builds the Set that `kubectl apply` would leave: one object a name.
 func assemble(records []record, notes []Note) *Set {
-	fillNamespaces(records)
 	set := &Set{Notes: notes}
 	kept := make([]record, 0, len(records))
 	index := make(map[Ref]int, len(records))
@@ -125,19 +126,19 @@ func assemble(records []record, notes []Note) *Set {
 
 // fillNamespaces places the objects that name no namespace. Charts often name
 // it on some objects only, so the input's one namespace is the best reading.
-func fillNamespaces(records []record) {
-	only := ""
+func fillNamespaces(records []record, namespace string) {
+	named := map[string]bool{}
 	for _, r := range records {
-		if ns := r.meta().Namespace; ns != "" && only != "" && ns != only {
-			only = ""
-			break
-		} else if ns != "" {
-			only = ns
+		named[r.meta().Namespace] = true
+	}
+	if delete(named, ""); len(named) == 1 {
+		for only := range named {
+			namespace = cmp.Or(namespace, only)
 		}
 	}
 	for _, r := range records {
 		if m := r.meta(); m.Namespace == "" && !kinds[m.Kind].clusterScoped {
-			m.Namespace = cmp.Or(only, "default")
+			m.Namespace = cmp.Or(namespace, "default")
 		}
 	}
 }

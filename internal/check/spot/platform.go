@@ -1,7 +1,6 @@
 package spot
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -19,10 +18,8 @@ const (
 	AKS Platform = "AKS"
 )
 
-// DefaultGKENotice is what an ordinary Pod gets of GKE's 30 s, unless the kubelet is set otherwise.
-const DefaultGKENotice = 15 * time.Second
-
-// Notice is how long a Pod gets to stop. An unknown platform gets the longest, EC2's.
+// Notice is how long a Pod gets to stop. On GKE that is a kubelet setting. An
+// unknown platform gets the longest, EC2's.
 func (p Platform) Notice(onGKE time.Duration) time.Duration {
 	switch p {
 	case GKE:
@@ -42,16 +39,6 @@ func platformOfNodeClass(kind string) Platform {
 // Label is a Node label by which a cluster marks its Spot Nodes.
 type Label struct{ Key, Value string }
 
-// ParseLabel reads KEY=VALUE.
-func ParseLabel(text string) (Label, error) {
-	key, value, _ := strings.Cut(text, "=")
-	label := Label{Key: strings.TrimSpace(key), Value: strings.TrimSpace(value)}
-	if label.Key == "" || label.Value == "" {
-		return Label{}, fmt.Errorf("%q is not KEY=VALUE, such as capacity-type=spot", text)
-	}
-	return label, nil
-}
-
 const (
 	capacityTypeKey = "karpenter.sh/capacity-type"
 	nodePoolKey     = "karpenter.sh/nodepool"
@@ -69,11 +56,13 @@ type marker struct {
 	platform Platform
 }
 
+var gkeSpot = marker{"cloud.google.com/gke-spot", []string{"true"}, []string{absent}, GKE}
+
 // aksPriority is also the taint that AKS puts on every Spot Node.
 var aksPriority = marker{"kubernetes.azure.com/scalesetpriority", []string{"spot"}, []string{absent}, AKS}
 
 var standardMarkers = []marker{
-	{"cloud.google.com/gke-spot", []string{"true"}, []string{absent}, GKE},
+	gkeSpot,
 	{"cloud.google.com/gke-preemptible", []string{"true"}, []string{absent}, GKE},
 	{"cloud.google.com/gke-provisioning", []string{"spot", "preemptible"}, []string{"standard"}, GKE},
 	{"eks.amazonaws.com/capacityType", []string{"SPOT"}, []string{"ON_DEMAND"}, EKS},

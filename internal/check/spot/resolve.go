@@ -124,6 +124,9 @@ func (v *Verdict) bySelector() bool {
 		v.Platform = by.platform
 		return v.settle(Required, "selects "+by.String())
 	case Never:
+		if values, _ := v.terms[0].listed(by.key); len(values) == 1 && len(v.terms) == 1 {
+			return v.settle(Never, "selects "+by.key+"="+values[0])
+		}
 		return v.settle(Never, "rules out "+by.String())
 	default:
 		return false
@@ -152,6 +155,7 @@ func (r *Resolver) byComputeClass(v *Verdict, name string) bool {
 	v.Platform = GKE
 	subject := "ComputeClass " + name
 	if isSpot, builtIn := builtInClasses[name]; isSpot {
+		v.tolerated = append(v.tolerated, gkeSpot) // GKE adds the toleration itself.
 		return v.settle(Required, subject+" is Spot")
 	} else if builtIn {
 		return v.byPreference() || v.settle(Never, subject+" is not Spot")
