@@ -2,12 +2,15 @@ package budget
 
 import (
 	"maps"
+	"math/bits"
 	"slices"
 	"time"
 )
 
 // Review is what holds for a policy over time, in a pool of any size.
 type Review struct {
+	// TooDense means that the schedules fire too often in a year to follow, so nothing else is set.
+	TooDense bool
 	// AlwaysZero means that no instant allows a disruption for any of the reasons.
 	AlwaysZero bool
 	// Unlimited has the reasons that at some instant have no budget.
@@ -34,16 +37,26 @@ type Idle struct {
 	Rival int
 }
 
+// maxDailyHits keeps the sweep of a year to about a second.
+const maxDailyHits = 2000
+
 // Review judges a policy that has no faults, for the reasons that can occur in its pool.
 func (p Policy) Review(reasons []Reason) Review {
 	weeks := time.Duration(1)
 	var review Review
+	dailyHits := 0
 	for i, e := range p.entries {
+		if e.schedule != nil {
+			dailyHits += bits.OnesCount64(e.schedule.Minute&everyMinute) * bits.OnesCount64(e.schedule.Hour&everyHour)
+		}
 		if e.neverComes() {
 			review.NeverComes = append(review.NeverComes, i)
 		} else if !e.weekly() {
 			weeks = 53
 		}
+	}
+	if weeks > 1 && dailyHits > maxDailyHits {
+		return Review{TooDense: true}
 	}
 	spans := p.spans(Window{referenceYear, referenceYear.Add(weeks * Week)})
 

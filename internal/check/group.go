@@ -61,7 +61,7 @@ func (c *checker) groups(workloads []*workload) []*group {
 
 // enlist settles a Service's members, and reports whether they can be counted.
 func (c *checker) enlist(g *group) bool {
-	if len(g.members) == 0 && g.File != "" {
+	if len(g.members) == 0 && !g.Stored {
 		c.note(g.Meta, "selects no workload in the input")
 	}
 	if slices.ContainsFunc(g.members, func(w *workload) bool { return w.Kind == manifest.KindDaemonSet }) {

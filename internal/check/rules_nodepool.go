@@ -44,6 +44,9 @@ func (c *checker) nodePool(pool *manifest.NodePool) {
 
 func (c *checker) budgets(pool *manifest.NodePool) {
 	review, budgets := pool.Budgets.Review(pool.Reasons), pool.Budgets.Budgets()
+	if review.TooDense {
+		c.note(&pool.Meta, "has schedules that fire too often to follow through a year, so its budgets were not assessed")
+	}
 	for _, i := range review.NeverComes {
 		c.find(rule.BudgetBadSchedule, Error, at(&pool.Meta, manifest.BudgetPath(i)+".schedule"),
 			"Schedule %q names a date that never comes, and Karpenter then keeps the budget active at every hour.", budgets[i].Schedule)

@@ -274,6 +274,14 @@ func TestOptionsSayWhatManifestsCannot(t *testing.T) {
 	assert.Empty(t, findings(report, rule.GraceExceedsNotice))
 }
 
+func TestBudgetsTooDenseToFollowAreNoted(t *testing.T) {
+	const everyMinute = `{schedule: "* * 2-28 * *", duration: 1m}`
+	report := input{budgets(everyMinute + ", " + everyMinute)}.check(t, check.Options{})
+	assert.Empty(t, report.Findings)
+	require.Len(t, report.Notes, 1)
+	assert.Contains(t, report.Notes[0].Message, "not assessed")
+}
+
 func TestAFloorThatCannotBeVerifiedIsNoted(t *testing.T) {
 	report := input{service, app{replicas: 3}}.check(t, check.Options{Floors: map[string]int{"default/web": 2, "default/gone": 1}})
 	assert.Empty(t, findings(report, rule.AllOnSpot))

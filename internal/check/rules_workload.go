@@ -25,7 +25,7 @@ func (c *checker) graceExceedsNotice(w *workload) {
 	grace := *cmp.Or(w.Template.GraceSeconds, new(int64(defaultGrace)))
 	notice := int64(w.spot.Platform.Notice(c.GKENotice) / time.Second)
 	// The API server fills in the default, so in a cluster it looks chosen.
-	chosen := w.Template.GraceSeconds != nil && (grace != defaultGrace || w.File != "")
+	chosen := w.Template.GraceSeconds != nil && (grace != defaultGrace || !w.Stored)
 	if grace <= notice || w.parked() || !w.spot.Expected() && (w.spot.Status != spot.Possible || !chosen) {
 		return
 	}

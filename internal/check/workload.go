@@ -79,7 +79,7 @@ func (c *checker) workloads() []*workload {
 	for _, w := range workloads {
 		w.spot, w.minimum = c.capacity.Resolve(w.Namespace, &w.Template), w.Replicas
 		// An HPA leaves alone a workload that was scaled to zero.
-		if w.scaler != nil && (w.Replicas > 0 || w.File != "") {
+		if w.scaler != nil && (w.Replicas > 0 || !w.Stored) {
 			w.minimum = w.scaler.Min
 		}
 	}

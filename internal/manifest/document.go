@@ -65,7 +65,9 @@ var (
 )
 
 func (d *document) parse() {
-	roots, line, err := d.trees()
+	flat := &flattener{allowance: 1<<20 + 32*len(d.text), lineOffset: d.offset}
+	collect := func(root *yaml.Node) { d.collect(root, flat, "", "", 0) }
+	roots, line, err := d.trees(collect)
 	hasActions := bytes.Contains(d.text, []byte("{{")) && templateAction.Match(d.text)
 	switch {
 	case hasActions && (err != nil || slices.ContainsFunc(roots, hasMappingAsKey)):
@@ -73,19 +75,18 @@ func (d *document) parse() {
 	case err != nil && (d.file.named || looksLikeKube.Match(d.text)):
 		d.unreadable(line+d.offset, err.Error())
 	default:
-		flat := &flattener{allowance: 1<<20 + 32*len(d.text), lineOffset: d.offset}
 		for _, root := range roots {
-			d.collect(root, flat, "", "", 0)
+			collect(root)
 		}
 	}
 	d.text = nil
 }
 
 // trees parses the document. With an error it returns the line at fault.
-func (d *document) trees() ([]*yaml.Node, int, error) {
+func (d *document) trees(listItem func(*yaml.Node)) ([]*yaml.Node, int, error) {
 	start := bytes.TrimSpace(d.text)
 	if len(start) > 0 && (start[0] == '{' || start[0] == '[') {
-		roots, line, err := parseJSON(d.text)
+		roots, line, err := parseJSON(d.text, listItem)
 		if err == nil {
 			return roots, 0, nil
 		}
@@ -156,6 +157,8 @@ func (d *document) collect(n *yaml.Node, flat *flattener, version, kindName stri
 		d.objects++
 		if known(version, kindName) {
 			d.decode(n, flat, &object{Meta: Meta{Ref: Ref{Kind: kindName}, Position: d.at(line)}, version: version})
+		} else if meant := misspelt(version, kindName); meant != "" {
+			d.unreadable(line, fmt.Sprintf("Kubernetes has no kind %q in %q: check both against a %s's", kindName, version, meant))
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
@@ -36,6 +37,8 @@ func (r Ref) String() string {
 type Meta struct {
 	Ref
 	Position
+	// Stored marks an object from an API server, live or dumped, whose defaults are filled in.
+	Stored bool
 	// Ignore lists the rules that IgnoreAnnotation silences.
 	Ignore []string
 	// Floor is the text of FloorAnnotation.
@@ -96,11 +99,25 @@ var kinds = map[string]kind{
 // known reports whether a Set holds this kind. The group matters: Knative has
 // a Service too, and several operators have a NodePool.
 func known(apiVersion, kindName string) bool {
-	group, _, grouped := strings.Cut(apiVersion, "/")
-	if !grouped {
-		group = ""
+	return slices.Contains(kinds[kindName].groups, groupOf(apiVersion))
+}
+
+func groupOf(apiVersion string) string {
+	return apiVersion[:max(0, strings.IndexByte(apiVersion, '/'))]
+}
+
+// misspelt returns the known kind that an unknown one was surely meant as, or "".
+// Skipping it like any other would hide a floor, or a whole NodePool.
+func misspelt(apiVersion, kindName string) string {
+	plain := func(text string) string { return strings.Trim(strings.ToLower(norm.NFKC.String(text)), ". ") }
+	group, written := groupOf(plain(apiVersion)), plain(kindName)
+	for name, k := range kinds {
+		// Only Kubernetes' own groups have no dot.
+		if strings.EqualFold(name, written) && (slices.Contains(k.groups, group) || !strings.Contains(group, ".")) {
+			return name
+		}
 	}
-	return slices.Contains(kinds[kindName].groups, group)
+	return ""
 }
 
 // errPatch means that an object lacks what its kind cannot do without.
@@ -111,6 +128,7 @@ func decodeRecord(o *object) (record, error) {
 	var head struct {
 		Metadata struct {
 			Name            string            `json:"name"`
+			UID             string            `json:"uid"`
 			GenerateName    string            `json:"generateName"`
 			Namespace       string            `json:"namespace"`
 			Labels          map[string]string `json:"labels"`
@@ -126,7 +144,7 @@ func decodeRecord(o *object) (record, error) {
 		return nil, err
 	}
 	m := head.Metadata
-	o.Name = cmp.Or(m.Name, m.GenerateName)
+	o.Name, o.Stored = cmp.Or(m.Name, m.GenerateName), m.UID != ""
 	if !kinds[o.Kind].clusterScoped {
 		o.Namespace = m.Namespace
 	}

@@ -90,11 +90,13 @@ func TestBadInputIsNamedAndLosesNothingElse(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d]\n", i+1, i)
 	}
 	for text, want := range map[string]string{
-		edit("replicas: 3", "replicas: hunter2"):  "<stdin>:23: Deployment web: spec.replicas should be a whole number",
-		edit("  replicas", "\treplicas"):          "spaces, not tabs",
-		deployment + deployment:                   "a --- line is missing",
-		edit("apiVersion: apps/v1\n", ""):         "has no apiVersion",
-		`{"apiVersion": "v1",` + "\n" + `"kind":`: "<stdin>:19: not valid JSON",
+		edit("replicas: 3", "replicas: hunter2"):     "<stdin>:23: Deployment web: spec.replicas should be a whole number",
+		edit("  replicas", "\treplicas"):             "spaces, not tabs",
+		edit("kind: Deployment", "kind: deployment"): `no kind "deployment" in "apps/v1"`,
+		edit("apps/v1", "v1"):                        `no kind "Deployment" in "v1"`,
+		deployment + deployment:                      "a --- line is missing",
+		edit("apiVersion: apps/v1\n", ""):            "has no apiVersion",
+		`{"apiVersion": "v1",` + "\n" + `"kind":`:    "<stdin>:19: not valid JSON",
 		bomb: "expand too far",
 		"&self {apiVersion: v1, kind: Service, <<: *self}":          "expand too far",
 		"&self {apiVersion: v1, kind: List, items: [*self, *self]}": "expand too far",

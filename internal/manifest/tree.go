@@ -1,10 +1,8 @@
 package manifest
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -199,70 +197,4 @@ func field(mapping *yaml.Node, key string) *yaml.Node {
 		}
 	}
 	return &yaml.Node{}
-}
-
-// jsonReader builds the trees of a stream of JSON values. The YAML parser takes
-// only one value, and not all of JSON's escapes.
-type jsonReader struct {
-	source  []byte
-	decoder *json.Decoder
-	counted int64
-	line    int
-}
-
-// parseJSON returns the trees or, with an error, the line where reading stopped.
-func parseJSON(source []byte) ([]*yaml.Node, int, error) {
-	r := jsonReader{source: source, decoder: json.NewDecoder(bytes.NewReader(source)), line: 1}
-	r.decoder.UseNumber()
-	var roots []*yaml.Node
-	for r.decoder.More() {
-		root, err := r.value(0)
-		if errors.Is(err, io.EOF) {
-			err = io.ErrUnexpectedEOF
-		}
-		if err != nil {
-			return nil, r.line, err
-		}
-		roots = append(roots, root)
-	}
-	if _, err := r.decoder.Token(); !errors.Is(err, io.EOF) {
-		return nil, r.line, errors.New("a bracket closes nothing")
-	}
-	return roots, 0, nil
-}
-
-func (r *jsonReader) value(depth int) (*yaml.Node, error) {
-	token, err := r.decoder.Token()
-	offset := r.decoder.InputOffset()
-	r.line += bytes.Count(r.source[r.counted:offset], []byte("\n"))
-	r.counted = offset
-	if err != nil {
-		return nil, err
-	}
-	n := &yaml.Node{Kind: yaml.ScalarNode, Line: r.line}
-	switch token := token.(type) {
-	case string:
-		n.Tag, n.Value = "!!str", token
-	case json.Number:
-		n.Value = token.String()
-	case bool:
-		n.Value = strconv.FormatBool(token)
-	case json.Delim:
-		if depth > maxDepth {
-			return nil, errExpansion
-		}
-		n.Kind = yaml.SequenceNode
-		if token == '{' {
-			n.Kind = yaml.MappingNode
-		}
-		for r.decoder.More() {
-			child, err := r.value(depth + 1)
-			if err != nil {
-				return nil, err
-			}
-			n.Content = append(n.Content, child)
-		}
-		_, err = r.decoder.Token()
-	}
-	return n, err
 }

@@ -75,9 +75,14 @@ func coverage(policy budget.Policy, index int, weekStart time.Time) string {
 	// The margins keep the week's own windows from being cut short.
 	around := budget.Window{Start: weekStart.AddDate(0, 0, -7), End: weekEnd.AddDate(0, 0, 7)}
 	if !policy.Weekly(index) {
-		around = budget.Window{Start: weekStart, End: weekStart.AddDate(4, 0, 7)}
+		around.Start = weekStart
 	}
 	windows := policy.Windows(index, around)
+	// For dates, look further until the first window has ended. A leap day can be four years off.
+	for !policy.Weekly(index) && around.End.Before(weekStart.AddDate(4, 0, 7)) && (len(windows) == 0 || windows[0].End.Equal(around.End)) {
+		around.End = around.End.Add(around.End.Sub(around.Start))
+		windows = policy.Windows(index, around)
+	}
 	switch {
 	case len(windows) == 0:
 		return "no time at all"
