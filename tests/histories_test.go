@@ -1,0 +1,131 @@
+package tests
+
+import (
+	"flag"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/temporalproto"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/log"
+	sdkworker "go.temporal.io/sdk/worker"
+
+	"github.com/nodefall/nodefall/internal/episode"
+	"github.com/nodefall/nodefall/internal/slackstandin"
+	"github.com/nodefall/nodefall/worker"
+)
+
+var record = flag.String("record", "", "record workflow histories into this `folder` of testdata/histories")
+
+var quiet = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
+
+func newReplayer() sdkworker.WorkflowReplayer {
+	replayer := sdkworker.NewWorkflowReplayer()
+	worker.RegisterWorkflows(replayer)
+	return replayer
+}
+
+func TestSavedHistoriesReplay(t *testing.T) {
+	files, err := filepath.Glob("testdata/histories/*/*.json")
+	require.NoError(t, err)
+	require.GreaterOrEqual(t, len(files), len(stories))
+	for _, file := range files {
+		assert.NoError(t, newReplayer().ReplayWorkflowHistoryFromJSONFile(quiet, file), file)
+	}
+}
+
+// stories play one history each, and return its workflow's ID.
+var stories = map[string]func(*rig, *incident) string{
+	"plain": func(r *rig, i *incident) string {
+		i.preempt()
+		r.awaitMessage(2, episode.Provisional)
+		i.recover()
+		return r.awaitMessage(2, episode.Settled).ID
+	},
+	"late-projection": func(r *rig, i *incident) string {
+		projection := i.Take()
+		r.publish(only(projection, "binding.create"))
+		i.preempt()
+		r.awaitMessage(2, episode.Pending)
+		r.publish(projection)
+		r.awaitMessage(2, episode.Provisional)
+		i.recover()
+		return r.awaitMessage(2, episode.Settled).ID
+	},
+	"ambiguous-post": func(r *rig, i *incident) string {
+		r.slack.SetHistoryLag(1500 * time.Millisecond)
+		r.slack.Script("chat.postMessage", slackstandin.StoreThenCut())
+		i.preempt()
+		i.recover()
+		return r.awaitMessage(2, episode.Settled).ID
+	},
+	"recorrelation": func(r *rig, i *incident) string {
+		i.preempt()
+		i.recover()
+		id := r.awaitMessage(2, episode.Settled).ID
+		r.awaitClosed(id)
+		r.run(r.tb, "recorrelate", id)
+		i.lateBinding()
+		return r.awaitMessage(3, episode.Settled).ID
+	},
+	"resolve": func(r *rig, i *incident) string {
+		projection := i.Take()
+		i.preempt()
+		id := r.awaitWorkflow("Resolve")
+		r.publish(projection)
+		return id
+	},
+	"silence": func(r *rig, i *incident) string {
+		r.serve("worker", "--silence-after", "2s")
+		i.send()
+		r.eventually(func(t *assert.CollectT) { assert.NotEmpty(t, r.messages()) })
+		id := r.awaitWorkflow("Silence")
+		i.recover()
+		return id
+	},
+}
+
+func (r *rig) awaitWorkflow(kind string) (id string) {
+	r.eventually(func(t *assert.CollectT) {
+		found, err := r.temporal.Client.ListWorkflow(r.tb.Context(), &workflowservice.ListWorkflowExecutionsRequest{
+			Query: "WorkflowType = '" + kind + "' AND TaskQueue = '" + r.name + "'",
+		})
+		require.NoError(t, err)
+		require.NotEmpty(t, found.GetExecutions())
+		id = found.GetExecutions()[0].GetExecution().GetWorkflowId()
+	})
+	return id
+}
+
+// TestStories checks that a history made by today's code replays, and with -record saves it.
+func TestStories(t *testing.T) {
+	t.Parallel()
+	host, err := os.Hostname()
+	require.NoError(t, err)
+	for name, play := range stories {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, parts{})
+			r.set("NODEFALL_GRACE=2s")
+			r.serve("serve")
+			id := play(r, r.incident())
+			r.awaitClosed(id)
+			require.NoError(t, newReplayer().ReplayWorkflowHistory(quiet, r.history(id, "")))
+			if *record == "" {
+				return
+			}
+			saved, err := temporalproto.CustomJSONMarshalOptions{Indent: " "}.Marshal(r.history(id, ""))
+			require.NoError(t, err)
+			saved = regexp.MustCompile(`([@"])`+regexp.QuoteMeta(host)+`([@:"])`).ReplaceAll(saved, []byte("${1}recorder$2"))
+			folder := filepath.Join("testdata/histories", *record)
+			require.NoError(t, os.MkdirAll(folder, 0o755))
+			require.NoError(t, os.WriteFile(filepath.Join(folder, name+".json"), saved, 0o644))
+		})
+	}
+}

@@ -1,0 +1,63 @@
+package tests
+
+import (
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/enums/v1"
+
+	"github.com/nodefall/nodefall/internal/fact"
+	"github.com/nodefall/nodefall/internal/simulate"
+)
+
+// incident is a cluster with two Pods of a three-Pod service on the Node that will be lost.
+type incident struct {
+	*simulate.Cluster
+	rig         *rig
+	lost, spare *simulate.Node
+	web         *simulate.Workload
+}
+
+// incident makes a cluster whose origin is a bucket's start, far enough back for the bucket to be over.
+func (r *rig) incident() *incident {
+	c := simulate.New(r.name, time.Now().Add(-time.Hour).Truncate(10*time.Minute))
+	i := &incident{Cluster: c, rig: r, web: c.Workload(fact.Deployment, "shop", "web")}
+	i.lost, i.spare = c.Node("gke-"+r.name+"-spot-1", "a", -100*second), c.Node("gke-"+r.name+"-spot-2", "b", -100*second)
+	i.web.Run(i.lost, -90*second)
+	i.web.Run(i.lost, -90*second)
+	i.web.Run(i.spare, -90*second)
+	c.Pulses(-100*second, 0)
+	return i
+}
+
+func (i *incident) send() { i.rig.publish(i.Take()) }
+
+// preempt sends all so far, and the loss.
+func (i *incident) preempt() {
+	i.lost.Preempt(10 * second)
+	i.send()
+}
+
+// recover sends the replacements, and pulses past the settle margin.
+func (i *incident) recover() {
+	i.web.Run(i.spare, 20*second)
+	i.web.Run(i.spare, 20*second)
+	i.Pulses(10*second, 80*second)
+	i.send()
+}
+
+// lateBinding sends one more Pod that was on the Node.
+func (i *incident) lateBinding() {
+	i.Workload("Job", "batch", "late-"+fact.NewID(time.Now().String())[:6]).Create(-5*second).Bind(i.lost, -4*second)
+	i.send()
+}
+
+func (r *rig) awaitClosed(workflowID string) {
+	r.tb.Helper()
+	r.eventually(func(t *assert.CollectT) {
+		description, err := r.temporal.Client.DescribeWorkflowExecution(r.tb.Context(), workflowID, "")
+		require.NoError(t, err)
+		assert.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_COMPLETED, description.GetWorkflowExecutionInfo().GetStatus())
+	})
+}

@@ -1,0 +1,248 @@
+package tests
+
+import (
+	"encoding/json"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/history/v1"
+	"go.temporal.io/api/workflowservice/v1"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/nodefall/nodefall/internal/config"
+	"github.com/nodefall/nodefall/internal/episode"
+	"github.com/nodefall/nodefall/internal/fact"
+	"github.com/nodefall/nodefall/internal/listing"
+	"github.com/nodefall/nodefall/internal/outbox"
+	"github.com/nodefall/nodefall/internal/replay"
+	"github.com/nodefall/nodefall/internal/slackstandin"
+	"github.com/nodefall/nodefall/internal/testbed"
+	"github.com/nodefall/nodefall/workflows"
+)
+
+// awaitAgreement waits until the store holds just what replay finds, and the channel shows it.
+func (r *rig) awaitAgreement(want *replay.Result) {
+	r.tb.Helper()
+	wantJSON, err := json.Marshal(want.Episodes)
+	require.NoError(r.tb, err)
+	require.EventuallyWithT(r.tb, func(t *assert.CollectT) {
+		var stored listing.Listing
+		require.NoError(t, json.Unmarshal(r.run(t, "episodes", "-o", "json"), &stored))
+		var episodes []episode.Episode
+		for _, item := range stored.Episodes {
+			episodes = append(episodes, item.Episode)
+		}
+		gotJSON, err := json.Marshal(episodes)
+		require.NoError(t, err)
+		require.JSONEq(t, string(wantJSON), string(gotJSON))
+		r.requireChannelShows(t, stored.Episodes)
+	}, 2*patience, second)
+}
+
+func (r *rig) history(workflowID, runID string) *history.History {
+	h := &history.History{}
+	events := r.temporal.Client.GetWorkflowHistory(r.tb.Context(), workflowID, runID, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	for events.HasNext() {
+		event, err := events.Next()
+		require.NoError(r.tb, err)
+		h.Events = append(h.Events, event)
+	}
+	return h
+}
+
+func TestTheRecordingThroughGooglesEmulators(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, parts{temporal: testbed.Temporal(t), googlePubSub: true, firestoreAddress: firestoreEmulator.Get(t).Address})
+	r.serve("starter")
+	r.serve("worker")
+	r.publish(recording(t))
+	r.awaitAgreement(replayed(t, config.Defaults(), recording(t), replay.Input{}))
+	assert.Len(t, r.slack.CallsTo("chat.postMessage"), 5)
+}
+
+func TestTheCanaryNeverLeavesTheParser(t *testing.T) {
+	t.Parallel()
+	truth, r := readTruth(t), newRig(t, parts{temporal: testbed.Temporal(t)})
+	snapshot, err := filepath.Abs(recordedSnapshot)
+	require.NoError(t, err)
+	bootstrapped := r.run(t, "bootstrap", snapshot, "--snapshot-at", truth.SnapshotAt.Format(time.RFC3339Nano), "--cluster", "acme-prod/asia-northeast3/storefront-production-main")
+	p := r.serve("serve", "--log-level", "debug")
+	entries := recording(t)
+	created := only(entries, "pods.create")[0]
+	r.publish(append(shuffled(entries, 1), created[:len(created)-50], []byte(`{"timestamp":"`+truth.Canary+`","protoPayload":{"methodName":"io.k8s.core.v1.pods.create"}}`)))
+	r.awaitAgreement(replayed(t, config.Defaults(), entries, replay.Input{Snapshot: recordedSnapshot, SnapshotAt: truth.SnapshotAt}))
+	r.awaitEntries(p, len(entries)+2)
+	assert.InDelta(t, 2, p.metric(t, "nodefall_entries_total", `reason="malformed"`), 0)
+
+	_, scraped := p.get(t, "/metrics")
+	traffic, err := json.Marshal(r.slack.Calls())
+	require.NoError(t, err)
+	outputs := map[string]string{"log": p.logged(), "metrics": scraped, "Slack": string(traffic), "bootstrap": string(bootstrapped)}
+	files, err := filepath.Glob(r.database() + "*")
+	require.NoError(t, err)
+	for _, file := range files {
+		content, err := os.ReadFile(file)
+		require.NoError(t, err)
+		outputs["store"] += string(content)
+	}
+	runs, err := r.temporal.Client.ListWorkflow(t.Context(), &workflowservice.ListWorkflowExecutionsRequest{PageSize: 1000})
+	require.NoError(t, err)
+	for _, run := range runs.GetExecutions() {
+		raw, err := proto.Marshal(r.history(run.GetExecution().GetWorkflowId(), run.GetExecution().GetRunId()))
+		require.NoError(t, err)
+		outputs["histories"] += string(raw)
+	}
+	// The search would find a string that does belong in each place.
+	for place, present := range map[string]string{"store": "collector-v2", "histories": "gke-storefront", "Slack": "payments/api", "log": "malformed"} {
+		assert.Contains(t, outputs[place], present, place)
+	}
+	assert.NotContains(t, outputs["histories"], "collector-v2", "Pod lists belong in the store")
+	for place, output := range outputs {
+		assert.False(t, slices.ContainsFunc([]string{truth.Canary, slackstandin.Token}, func(secret string) bool { return strings.Contains(output, secret) }), place)
+	}
+}
+
+func TestNoChangeMeansNoSlackCall(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, parts{})
+	p := r.serve("serve", "--grace", "1s")
+	i := r.incident()
+	i.lost.Preempt(10 * second)
+	entries := i.Take()
+	r.publish(entries)
+	i.recover()
+	e := r.awaitMessage(2, episode.Settled)
+	r.awaitClosed(e.ID)
+	e, calls, received := r.awaitMessage(2, episode.Settled), len(r.slack.Calls()), p.metric(t, "nodefall_entries_total")
+	writes := p.metric(t, "nodefall_store_writes_total")
+
+	r.publish(entries)
+	r.awaitEntries(p, int(received)+len(entries))
+	assert.Contains(t, string(r.run(t, "recorrelate", e.ShortID, "--grace", "1s")), e.ID)
+	r.awaitClosed(e.ID)
+	assert.Len(t, r.slack.Calls(), calls)
+	assert.Equal(t, e.Delivery, r.episodes(t)[0].Delivery)
+	assert.InDelta(t, writes, p.metric(t, "nodefall_store_writes_total"), 0, "a redelivery changes no record")
+}
+
+func TestRecorrelateEditsTheMessageWhenTheAnswerChanges(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, parts{})
+	p := r.serve("serve", "--grace", "1s")
+	i := r.incident()
+	i.preempt()
+	i.recover()
+	e := r.awaitMessage(2, episode.Settled)
+	r.awaitClosed(e.ID)
+	require.NoError(t, p.Stop(patience))
+
+	r.serve("worker", "--system-namespaces", "shop")
+	r.run(t, "recorrelate", e.ID)
+	after := r.awaitEpisode(func(t *assert.CollectT, e listing.Item) {
+		assert.Equal(t, 2, e.Losses[0].SystemPods)
+		r.requireChannelShows(t, []listing.Item{e})
+	})
+	assert.Equal(t, e.Delivery.TS, after.Delivery.TS)
+
+	r.eventually(func(t *assert.CollectT) {
+		answer, err := r.temporal.Client.QueryWorkflow(r.tb.Context(), e.ID, "", workflows.QueryState)
+		require.NoError(t, err)
+		var state workflows.EpisodeState
+		require.NoError(t, answer.Get(&state))
+		assert.Equal(t, []int{1, 2, after.Delivery.DesiredRevision}, []int{state.Losses, state.Pods, state.Delivered})
+	})
+}
+
+func TestShadowModeStoresEverythingAndSendsNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, parts{})
+	r.set("SLACK_BOT_TOKEN=")
+	r.serve("serve", "--shadow", "--grace", "1s")
+	i := r.incident()
+	i.preempt()
+	i.recover()
+	e := r.awaitEpisode(func(t *assert.CollectT, e listing.Item) {
+		assert.Len(t, e.Pods(), 2)
+		assert.False(t, e.Outstanding())
+		assert.Equal(t, outbox.Shadow, e.Delivery.State)
+	})
+	r.awaitClosed(e.ID)
+	assert.Empty(t, r.slack.Calls())
+}
+
+func TestVMsThatMatchNoClusterWaitAndAreThenSortedOut(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, parts{})
+	p := r.serve("serve", "--cluster-wait", "1s")
+	i := r.incident()
+	i.ID.Project = r.name
+	i.Take()
+	i.SystemEvent("preempted", "ci-runner", i.Zone("a"), 0)
+	i.SystemEvent("preempted", "gke-nobody-knows-1", i.Zone("a"), 0)
+	losses := i.Take()
+	r.publish(losses)
+	e := r.awaitMessage(0, episode.Unknown)
+	assert.Equal(t, "unknown", e.Cluster)
+	assert.Contains(t, r.messages()[0].Text, "Pods unknown")
+	r.eventually(func(t *assert.CollectT) {
+		assert.Contains(t, string(r.run(t, "episodes")), "1 "+fact.NotAClusterVM)
+	})
+
+	i.Node("gke-nobody-knows-1", "a", -50*second)
+	i.send()
+	r.awaitEntries(p, 3)
+	r.publish(losses)
+	r.awaitEntries(p, 5)
+	assert.Equal(t, e.ID, r.awaitMessage(0, episode.Unknown).ID, "one loss lives in one episode")
+}
+
+func TestSilenceIsAnnouncedOnceAndTheNoticeEditedWhenItEnds(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, parts{})
+	r.set("NODEFALL_SILENCE_AFTER=4s")
+	p := r.serve("serve")
+	r.serve("worker")
+	i := r.incident()
+	i.send()
+	r.eventually(func(t *assert.CollectT) {
+		require.NotEmpty(t, r.messages())
+		assert.Contains(t, r.messages()[0].Text, "no log entries since")
+	})
+	notice := r.messages()[0]
+	assert.Positive(t, p.metric(t, "nodefall_feed_lag_seconds", r.name))
+
+	i.Pulses(10*second, 10*second)
+	i.send()
+	r.eventually(func(t *assert.CollectT) { assert.Contains(t, r.messages()[0].Text, "arriving again") })
+	tag := notice.Text[strings.LastIndex(notice.Text, " "):]
+	for _, later := range r.messages()[1:] {
+		assert.NotContains(t, later.Text, tag, "only a new silence gets a new notice")
+	}
+}
+
+func TestHealthAndMetrics(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, parts{})
+	p := r.serve("serve")
+	r.awaitStatus(p, "/healthz", http.StatusOK)
+	r.slack.Break("chat.postMessage", slackstandin.Error("not_in_channel"))
+	r.incident().preempt()
+	r.eventually(func(t *assert.CollectT) {
+		assert.InDelta(t, 1, p.metric(t, "nodefall_episodes_behind"), 0)
+		assert.Positive(t, p.metric(t, "nodefall_slack_errors_total", `code="not_in_channel"`))
+	})
+	r.slack.Mend()
+	e := r.awaitMessage(2, episode.Provisional)
+	assert.InDelta(t, 1, p.metric(t, "nodefall_first_post_seconds_count"), 0)
+	assert.Positive(t, p.metric(t, "nodefall_entries_total", `outcome="applied"`))
+	assert.Positive(t, p.metric(t, "temporal_request_total"))
+	assert.Contains(t, p.logged(), `msg="message posted" episode=`+e.ID)
+}

@@ -1,0 +1,190 @@
+//go:build slow
+
+package tests
+
+import (
+	"net/http"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/nodefall/nodefall/internal/config"
+	"github.com/nodefall/nodefall/internal/episode"
+	"github.com/nodefall/nodefall/internal/fact"
+	"github.com/nodefall/nodefall/internal/local"
+	"github.com/nodefall/nodefall/internal/replay"
+	"github.com/nodefall/nodefall/internal/slackstandin"
+	"github.com/nodefall/nodefall/internal/testbed"
+)
+
+func TestTheWorkerIsKilledJustAfterSlackTookThePost(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, parts{})
+	r.serve("starter")
+	doomed := r.serve("worker")
+	r.slack.Script(post, slackstandin.StoreThenHang(doomed.Kill))
+	i := r.incident()
+	i.preempt()
+	<-doomed.Exited()
+	r.serve("worker")
+	i.recover()
+	r.awaitMessage(2, episode.Settled)
+	assert.Equal(t, 1, r.stored(post))
+}
+
+func TestTheStarterIsKilledMidBatch(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, parts{temporal: testbed.Temporal(t), googlePubSub: true})
+	r.serve("worker")
+	entries := recording(t)
+	r.publish(entries)
+	doomed := r.start("starter")
+	require.EventuallyWithT(t, func(t *assert.CollectT) {
+		assert.Positive(t, doomed.metric(t, "nodefall_store_writes_total"))
+	}, patience, 5*time.Millisecond)
+	doomed.Kill()
+	survivor := r.serve("starter")
+	r.awaitAgreement(replayed(t, config.Defaults(), entries, replay.Input{}))
+	assert.Positive(t, survivor.metric(t, "nodefall_entries_total", `outcome="applied"`), "the kill came before the end")
+}
+
+func TestTwoStartersAndTwoWorkers(t *testing.T) {
+	t.Parallel()
+	for name, firestore := range map[string]string{"sqlite": "", "firestore": firestoreEmulator.Get(t).Address} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, parts{temporal: testbed.Temporal(t), googlePubSub: true, firestoreAddress: firestore})
+			for _, half := range []string{"starter", "starter", "worker", "worker"} {
+				r.serve(half)
+			}
+			r.publish(shuffled(recording(t), 2))
+			r.awaitAgreement(replayed(t, config.Defaults(), recording(t), replay.Input{}))
+			assert.Equal(t, 5, r.stored(post))
+		})
+	}
+}
+
+func TestTemporalIsDownAndComesBack(t *testing.T) {
+	t.Parallel()
+	options := local.TemporalOptions{DBFile: filepath.Join(t.TempDir(), "temporal.db")}
+	r := newRig(t, parts{temporal: testbed.TemporalWith(t, options)})
+	p := r.serve("serve")
+	i := r.incident()
+	i.preempt()
+	r.awaitMessage(2, episode.Provisional)
+
+	require.NoError(t, r.temporal.Stop())
+	r.awaitStatus(p, "/readyz", http.StatusServiceUnavailable)
+	r.awaitStatus(p, "/healthz", http.StatusOK)
+	i.lateBinding()
+	i.recover()
+	waiting := r.start("worker")
+	options.Port = r.temporal.Port
+	r.temporal = testbed.TemporalWith(t, options)
+	r.awaitStatus(waiting, "/readyz", http.StatusOK)
+	r.awaitMessage(3, episode.Settled)
+	assert.Equal(t, 1, r.stored(post))
+}
+
+func TestTheStoreIsDownAndComesBack(t *testing.T) {
+	t.Parallel()
+	store := newLink(t, firestoreEmulator.Get(t).Address)
+	r := newRig(t, parts{firestoreAddress: store.address})
+	p := r.serve("serve")
+	i := r.incident()
+	// The store goes away between Slack taking the post and our noting that.
+	r.slack.OnChange(once(func() { store.setDown(true) }))
+	i.preempt()
+	r.awaitStatus(p, "/readyz", http.StatusServiceUnavailable)
+	i.lateBinding()
+	i.recover()
+	r.eventually(func(t *assert.CollectT) { assert.Contains(t, p.logged(), "record delivery") })
+	store.setDown(false)
+	r.awaitMessage(3, episode.Settled)
+	assert.Equal(t, 1, r.stored(post))
+}
+
+func TestSIGTERMFinishesTheWorkInHand(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, parts{googlePubSub: true})
+	p := r.serve("serve")
+	r.slack.OnChange(once(func() {
+		assert.NoError(t, p.cmd.Process.Signal(syscall.SIGTERM))
+		r.eventually(func(t *assert.CollectT) { assert.Contains(t, p.logged(), "msg=stopping") })
+	}))
+	i := r.incident()
+	i.preempt()
+	require.NoError(t, p.Wait())
+	assert.NotContains(t, p.logged(), "work in hand")
+	assert.NotEmpty(t, r.episodes(t)[0].Delivery.TS, "the post in flight was recorded")
+
+	r.serve("serve")
+	i.recover()
+	r.awaitMessage(2, episode.Settled)
+	assert.Empty(t, r.slack.CallsTo(readHistory))
+}
+
+func TestSIGTERMDoesNotWaitPastTheShutdownTimeout(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, parts{})
+	p := r.serve("serve", "--shutdown-timeout", "1s")
+	r.slack.Script(post, slackstandin.StoreThenHang(func() { assert.NoError(t, p.cmd.Process.Signal(syscall.SIGTERM)) }))
+	r.incident().preempt()
+	require.NoError(t, p.Wait())
+	assert.Empty(t, r.episodes(t)[0].Delivery.TS, "it did not wait for Slack")
+	r.serve("serve")
+	r.awaitMessage(2, episode.Provisional)
+	assert.Equal(t, 1, r.stored(post))
+}
+
+func TestNewsAfterTheWorkflowClosedEditsTheOriginalMessage(t *testing.T) {
+	r, i := begin(t, "--grace", "1s")
+	other := i.Node("gke-"+r.name+"-spot-3", "a", -100*second)
+	i.Workload(fact.BarePod, "default", "debug").Run(other, -50*second)
+	i.preempt()
+	i.recover()
+	i.Pulses(90*second, 50*time.Minute)
+	i.send()
+	e := r.awaitMessage(2, episode.Settled)
+	r.awaitClosed(e.ID)
+
+	i.lateBinding()
+	r.awaitMessage(3, episode.Settled)
+	r.awaitClosed(e.ID)
+	other.Preempt(15 * second)
+	i.send()
+	assert.Equal(t, e.Delivery.TS, r.awaitMessage(4, episode.Settled).Delivery.TS)
+	assert.Equal(t, 1, r.stored(post))
+}
+
+func TestSignalsThatArriveAsTheWorkflowClosesAreNotLost(t *testing.T) {
+	// With no grace the workflow closes as soon as it has delivered, which is when the next fact is sent.
+	r, i := begin(t, "--grace", "0s", "--slack-updates-per-minute", "1000")
+	i.recover()
+	i.preempt()
+	r.awaitMessage(2, episode.Settled)
+	edited := make(chan struct{}, 100)
+	r.slack.OnChange(func(slackstandin.Message) { edited <- struct{}{} })
+	const late = 12
+	for range late {
+		i.lateBinding()
+		select {
+		case <-edited:
+		case <-time.After(patience):
+			require.Fail(t, "a late fact led to no edit")
+		}
+	}
+	r.awaitMessage(2+late, episode.Settled)
+	assert.Equal(t, 1, r.stored(post))
+}
+
+// once observes only the first change to the channel.
+func once(observe func()) func(slackstandin.Message) {
+	first := sync.OnceFunc(observe)
+	return func(slackstandin.Message) { first() }
+}
