@@ -35,6 +35,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.starterCommand(),
 		a.workerCommand(),
 		a.bootstrapCommand(),
+		a.doctorCommand(),
 		a.episodesCommand(),
 		a.podsCommand(),
 		a.recorrelateCommand(),

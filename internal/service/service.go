@@ -4,16 +4,15 @@ package service
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
 	"cloud.google.com/go/pubsub/v2"
-	"github.com/cenkalti/backoff/v5"
 	"go.temporal.io/sdk/client"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/nodefall/nodefall/internal/config"
+	"github.com/nodefall/nodefall/internal/doctor"
 	"github.com/nodefall/nodefall/internal/metrics"
 	"github.com/nodefall/nodefall/internal/store"
 	"github.com/nodefall/nodefall/starter"
@@ -63,7 +62,7 @@ type process struct {
 func (s Service) Run(ctx context.Context) (err error) {
 	p := &process{Service: s, metrics: metrics.New()}
 	if p.store, err = store.Open(ctx, s.Settings); err != nil {
-		return err
+		return doctor.NoStore(s.Settings, err)
 	}
 	defer p.store.Close()
 	p.metrics.Watch(p.store)
@@ -106,7 +105,7 @@ func (p *process) run(ctx context.Context) error {
 	if p.Starter && p.PubSub == nil {
 		var err error
 		if p.PubSub, err = ConnectPubSub(ctx, p.Settings); err != nil {
-			return err
+			return doctor.NoPubSub(p.Settings, err)
 		}
 		defer p.PubSub.Close()
 	}
@@ -131,14 +130,9 @@ func (p *process) run(ctx context.Context) error {
 	return group.Wait()
 }
 
-// awaitDependencies waits for what is only down.
 func (p *process) awaitDependencies(ctx context.Context) error {
-	_, err := backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, p.probe(ctx) },
-		backoff.WithMaxElapsedTime(0),
-		backoff.WithBackOff(&backoff.ExponentialBackOff{InitialInterval: 500 * time.Millisecond, Multiplier: 2, MaxInterval: 5 * time.Second}),
-		backoff.WithNotify(func(err error, _ time.Duration) { p.Log.Warn("waiting", "error", err) }))
-	if err != nil {
-		return fmt.Errorf("start: %w", err)
-	}
-	return nil
+	return doctor.Startup{
+		Settings: p.Settings, Log: p.Log, Store: p.store, Temporal: p.temporal, TemporalOptions: p.Temporal,
+		PubSub: p.PubSub, Delivers: p.Worker && !p.Settings.Shadow,
+	}.Await(ctx)
 }

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"cmp"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodefall/nodefall/internal/config"
+	"github.com/nodefall/nodefall/internal/doctor"
+	"github.com/nodefall/nodefall/internal/service"
+)
+
+func (a *app) doctorCommand() *cobra.Command {
+	var post bool
+	var wrongSettings error
+	cmd := serviceCommand("doctor", "Check the whole path from the log sink to Slack, and say how to fix what is wrong")
+	cmd.Long = "Doctor checks the settings, Temporal, the subscription, the store, each cluster's feed and Slack.\n" +
+		"Give it the flags and variables of serve. It exits 1 if a check fails, and 0 on warnings alone."
+	cmd.Example = "  nodefall doctor --project acme --subscription nodefall-cluster,nodefall-vms --slack-channel C0123456789\n  nodefall doctor --config nodefall.yaml --post"
+	// Settings that do not load are a finding here, and no wrong call.
+	cmd.PersistentPreRun = func(cmd *cobra.Command, args []string) {
+		if wrongSettings = a.configure(cmd, args); wrongSettings != nil {
+			settings := config.Defaults()
+			settings.Config, settings.Output = given(cmd, "config", "NODEFALL_CONFIG"), given(cmd, "output", "NODEFALL_OUTPUT")
+			a.use(settings, cmd.ErrOrStderr())
+		}
+	}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if _, err := a.output(); err != nil {
+			return err
+		}
+		var report doctor.Report
+		if wrongSettings != nil {
+			report = doctor.WrongSettings(a.settings.Config, wrongSettings)
+		} else {
+			report = doctor.Doctor{
+				Settings: a.settings, Temporal: service.TemporalOptions, PubSub: service.ConnectPubSub,
+				Post: post, Patience: doctor.Patience, Now: time.Now(),
+			}.Run(cmd.Context())
+		}
+		if err := cmd.Context().Err(); err != nil {
+			return err // Checks that were cut short found nothing.
+		}
+		if err := a.print(cmd, report); err != nil || !report.Failed() {
+			return err
+		}
+		return errFindings
+	}
+	cmd.Flags().BoolVar(&post, "post", false, "send a test message to each channel, read it back and edit it")
+	config.Declare(cmd.Flags(), config.OutputFlag)
+	return cmd
+}
+
+// given reads one setting without the config file.
+func given(cmd *cobra.Command, flag, variable string) string {
+	if f := cmd.Flag(flag); f.Changed {
+		return f.Value.String()
+	}
+	return cmp.Or(os.Getenv(variable), cmd.Flag(flag).DefValue)
+}
