@@ -37,7 +37,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		} else {
 			report = doctor.Doctor{
 				Settings: a.settings, Temporal: service.TemporalOptions, PubSub: service.ConnectPubSub,
-				Post: post, Patience: doctor.Patience, Now: time.Now(),
+				Post: post, Patience: doctor.Patience, WorkerWait: 2 * time.Second, Now: time.Now(),
 			}.Run(cmd.Context())
 		}
 		if err := cmd.Context().Err(); err != nil {

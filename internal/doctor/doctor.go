@@ -29,7 +29,9 @@ type Doctor struct {
 	// Post sends a test message to each channel, reads it back and edits it.
 	Post     bool
 	Patience time.Duration
-	Now      time.Time
+	// WorkerWait allows for a worker that has only just started.
+	WorkerWait time.Duration
+	Now        time.Time
 }
 
 // Run makes every check at once.

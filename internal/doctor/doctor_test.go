@@ -33,12 +33,11 @@ func TestASoundInstallationPassesUntilItsWorkerIsGone(t *testing.T) {
 	}()
 	t.Cleanup(func() { assert.NoError(t, <-stopped) })
 
-	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		assert.Contains(c, text(t, in.Run(t.Context())), "\n11 ok, 0 skipped, 0 with a warning, 0 failed.\n")
-	}, time.Minute, 100*time.Millisecond)
+	in.WorkerWait = in.Patience
+	assert.Contains(t, text(t, in.Run(t.Context())), "\n11 ok, 0 skipped, 0 with a warning, 0 failed.\n")
 	assert.Empty(t, in.standIn.CallsTo("chat.postMessage"))
 
-	in.Now = in.Now.Add(4 * time.Minute)
+	in.Now, in.WorkerWait = in.Now.Add(4*time.Minute), 0
 	in.expect(want{"worker", Failed, "none polls task queue sound", "--task-queue sound", carryOn})
 }
 
@@ -136,7 +135,7 @@ func TestASubscriptionThatCannotBeRead(t *testing.T) {
 func TestAMissingSubscription(t *testing.T) {
 	in := install(t)
 	in.Settings.Subscriptions = []string{"it's gone"}
-	in.expect(want{"subscription", Failed, "does not exist", `create 'projects/acme/subscriptions/it'\''s gone' --topic=`, refuse})
+	in.expect(want{"subscription", Failed, "does not exist", `create 'projects/acme/subscriptions/it'\''s gone' '--topic=`, refuse})
 
 	in.Settings.Subscriptions = nil
 	in.expect(want{"subscription", Failed, "none is set", "NODEFALL_SUBSCRIPTION", carryOn})

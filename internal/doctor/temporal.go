@@ -15,8 +15,11 @@ import (
 	"google.golang.org/grpc/codes"
 )
 
-// pollerGone is well past a long poll. Temporal lists a dead worker for minutes more.
-const pollerGone = 2 * time.Minute
+const (
+	// pollerGone is well past a long poll. Temporal lists a dead worker for minutes more.
+	pollerGone    = 2 * time.Minute
+	pollerRecheck = 200 * time.Millisecond
+)
 
 func (d Doctor) temporal(ctx context.Context) []Finding {
 	ctx, cancel := context.WithTimeout(ctx, d.Patience)
@@ -71,20 +74,28 @@ func checkNamespace(ctx context.Context, temporal client.Client, options client.
 
 func (d Doctor) worker(ctx context.Context, temporal client.Client, options client.Options) Finding {
 	c, queue := check{name: "worker"}, d.Settings.TaskQueue
-	described, err := temporal.DescribeTaskQueue(ctx, queue, enums.TASK_QUEUE_TYPE_WORKFLOW)
-	if err != nil {
+	polling, err := d.pollers(ctx, temporal)
+	for until := time.Now().Add(d.WorkerWait); polling == 0 && err == nil && time.Now().Before(until); {
+		time.Sleep(pollerRecheck)
+		polling, err = d.pollers(ctx, temporal)
+	}
+	switch {
+	case err != nil:
 		return c.found(Warning, "cannot tell whether one polls task queue %s: %v", queue, err).
 			fix("Ask with credentials that may", temporalCLI(options, "task-queue", "describe", "--task-queue", queue))
+	case polling == 0:
+		return c.found(Failed, "none polls task queue %s, so no episode is worked out or posted", queue).
+			fix("Start one", service(d.Settings, "worker"))
 	}
-	polling := 0
+	return c.found(OK, "%d polling task queue %s", polling, queue)
+}
+
+func (d Doctor) pollers(ctx context.Context, temporal client.Client) (polling int, err error) {
+	described, err := temporal.DescribeTaskQueue(ctx, d.Settings.TaskQueue, enums.TASK_QUEUE_TYPE_WORKFLOW)
 	for _, poller := range described.GetPollers() {
 		if d.Now.Sub(poller.GetLastAccessTime().AsTime()) < pollerGone {
 			polling++
 		}
 	}
-	if polling == 0 {
-		return c.found(Failed, "none polls task queue %s, so no episode is worked out or posted", queue).
-			fix("Start one", service(d.Settings, "worker"))
-	}
-	return c.found(OK, "%d polling task queue %s", polling, queue)
+	return polling, err
 }

@@ -26,7 +26,7 @@ type Service struct {
 	Temporal client.Options
 	// Starter consumes the configured subscriptions, and Worker runs the workflows.
 	Starter, Worker bool
-	// PubSub replaces the client that the settings would give.
+	// PubSub replaces the client that the settings would give. Its subscriptions are not checked.
 	PubSub *pubsub.Client
 	// Started is called once everything is connected.
 	Started func()
@@ -102,14 +102,19 @@ func unlessStopped(ctx context.Context, err error) error {
 }
 
 func (p *process) run(ctx context.Context) error {
+	checks := doctor.Startup{
+		Settings: p.Settings, Log: p.Log, Store: p.store, Temporal: p.temporal, TemporalOptions: p.Temporal,
+		Delivers: p.Worker && !p.Settings.Shadow,
+	}
 	if p.Starter && p.PubSub == nil {
 		var err error
 		if p.PubSub, err = ConnectPubSub(ctx, p.Settings); err != nil {
 			return doctor.NoPubSub(p.Settings, err)
 		}
 		defer p.PubSub.Close()
+		checks.PubSub = p.PubSub
 	}
-	if err := p.awaitDependencies(ctx); err != nil {
+	if err := checks.Await(ctx); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -128,11 +133,4 @@ func (p *process) run(ctx context.Context) error {
 		p.Started()
 	}
 	return group.Wait()
-}
-
-func (p *process) awaitDependencies(ctx context.Context) error {
-	return doctor.Startup{
-		Settings: p.Settings, Log: p.Log, Store: p.store, Temporal: p.temporal, TemporalOptions: p.Temporal,
-		PubSub: p.PubSub, Delivers: p.Worker && !p.Settings.Shadow,
-	}.Await(ctx)
 }
