@@ -34,7 +34,7 @@ func (a *app) demoCommand() *cobra.Command {
 			}
 			a.use(settings, cmd.ErrOrStderr())
 
-			stack, err := demo.Start(cmd.Context(), *settings, a.log, cmd.ErrOrStderr())
+			stack, err := demo.Start(cmd.Context(), *settings, nil, a.log, cmd.ErrOrStderr())
 			if err != nil {
 				return err
 			}

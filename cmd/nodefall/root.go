@@ -34,6 +34,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.serveCommand(),
 		a.starterCommand(),
 		a.workerCommand(),
+		a.watchCommand(),
 		a.bootstrapCommand(),
 		a.doctorCommand(),
 		a.episodesCommand(),

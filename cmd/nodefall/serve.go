@@ -5,17 +5,24 @@ import (
 
 	"github.com/nodefall/nodefall/internal/config"
 	"github.com/nodefall/nodefall/internal/demo"
+	"github.com/nodefall/nodefall/internal/kube"
 	"github.com/nodefall/nodefall/internal/service"
 )
 
 func (a *app) serveCommand() *cobra.Command {
 	var dev bool
 	cmd := serviceCommand("serve", "Run the starter and the worker in one process")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if !dev {
-			return a.serve(cmd, service.Service{Starter: true, Worker: true})
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		var watched *kube.Client
+		if a.settings.Watch || cmd.Flags().Changed("kubeconfig") && !cmd.Flags().Changed("watch") {
+			if watched, err = a.clusterToWatch(); err != nil {
+				return err
+			}
 		}
-		stack, err := demo.Start(cmd.Context(), *a.settings, a.log, cmd.ErrOrStderr())
+		if !dev {
+			return a.serve(cmd, service.Service{Starter: watched == nil || len(a.settings.Subscriptions) > 0, Worker: true, Watch: watched})
+		}
+		stack, err := demo.Start(cmd.Context(), *a.settings, watched, a.log, cmd.ErrOrStderr())
 		if err != nil {
 			return err
 		}
@@ -24,6 +31,7 @@ func (a *app) serveCommand() *cobra.Command {
 		return stack.Close()
 	}
 	cmd.Flags().BoolVar(&dev, "dev", false, "use a local Temporal, Pub/Sub, SQLite and Slack stand-in")
+	config.Declare(cmd.Flags(), config.WatchFlag, config.KubeconfigFlag, config.ClusterFlag)
 	return cmd
 }
 

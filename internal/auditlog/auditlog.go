@@ -78,7 +78,7 @@ func Decode(data []byte, cluster fact.Cluster) (*kubecall.Call, error) {
 		if h.call().Relevant() {
 			return nil, errors.New("a field has the wrong type")
 		}
-		return &kubecall.Call{}, nil
+		return h.call(), nil
 	}
 	at, err := fact.ParseTime(cmp.Or(e.Received, e.Finished))
 	if err != nil {

@@ -14,7 +14,7 @@ const day = 24 * time.Hour
 type Group func(*pflag.FlagSet)
 
 var groups = []Group{
-	GlobalFlags, OutputFlag, StoreFlags, KubeconfigFlag, ClusterFlag, SourceFlags,
+	GlobalFlags, OutputFlag, StoreFlags, KubeconfigFlag, ClusterFlag, SourceFlags, WatchFlag, WorkerFlag,
 	RuleFlags, WorkflowFlags, MessageFlags, SlackFlags, ServiceFlags, CheckFlags,
 }
 
@@ -64,6 +64,16 @@ func ClusterFlag(flags *pflag.FlagSet) {
 // SourceFlags say what the starter consumes.
 func SourceFlags(flags *pflag.FlagSet) {
 	flags.StringSlice("subscription", nil, "Pub/Sub subscription of log entries; repeat it for several")
+}
+
+// WatchFlag adds the watcher to a service.
+func WatchFlag(flags *pflag.FlagSet) {
+	flags.Bool("watch", false, "also watch --cluster through its API server; --kubeconfig implies it")
+}
+
+// WorkerFlag lets the watcher leave the workflows to other processes.
+func WorkerFlag(flags *pflag.FlagSet) {
+	flags.Bool("worker", true, "also run the workflows; use --worker=false beside nodefall worker")
 }
 
 // RuleFlags bear on an episode's answer. Give every command the same values.

@@ -29,6 +29,8 @@ type Settings struct {
 
 	Kubeconfig string `mapstructure:"kubeconfig"`
 	Cluster    string `mapstructure:"cluster"`
+	Watch      bool   `mapstructure:"watch"`
+	Worker     bool   `mapstructure:"worker"`
 
 	Subscriptions []string       `mapstructure:"subscription"`
 	OnlyClusters  []fact.Cluster `mapstructure:"only-clusters"`

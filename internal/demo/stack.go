@@ -14,6 +14,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/nodefall/nodefall/internal/config"
+	"github.com/nodefall/nodefall/internal/kube"
 	"github.com/nodefall/nodefall/internal/local"
 	"github.com/nodefall/nodefall/internal/service"
 	"github.com/nodefall/nodefall/internal/slackstandin"
@@ -36,7 +37,8 @@ type Stack struct {
 
 // Start starts the parts and returns once the service is running. Whatever the
 // settings say of outside services is replaced, so nothing leaves the machine.
-func Start(ctx context.Context, settings config.Settings, log *slog.Logger, progress io.Writer) (_ *Stack, err error) {
+// The service also watches a cluster, if one is given.
+func Start(ctx context.Context, settings config.Settings, watched *kube.Client, log *slog.Logger, progress io.Writer) (_ *Stack, err error) {
 	s := &Stack{Settings: &settings, stopped: make(chan struct{})}
 	defer func() {
 		if err != nil {
@@ -68,18 +70,18 @@ func Start(ctx context.Context, settings config.Settings, log *slog.Logger, prog
 	settings.Project, settings.Subscriptions = s.PubSub.Project, []string{s.PubSub.Subscription}
 	settings.SlackAPIURL, settings.SlackChannel, settings.SlackToken = s.Slack.APIURL, slackstandin.Channel, slackstandin.Token
 	settings.Links.Temporal = s.Temporal.UIAddress + "/namespaces/default/workflows/{id}"
-	return s, s.serve(ctx, log)
+	return s, s.serve(ctx, watched, log)
 }
 
 func (s *Stack) onClose(step func() error) { s.cleanUp = append(s.cleanUp, step) }
 
-func (s *Stack) serve(ctx context.Context, log *slog.Logger) error {
+func (s *Stack) serve(ctx context.Context, watched *kube.Client, log *slog.Logger) error {
 	started := make(chan struct{})
 	running, stop := context.WithCancel(ctx)
 	go func() {
 		defer close(s.stopped)
 		s.err = service.Service{
-			Settings: s.Settings, Log: log, Starter: true, Worker: true, Started: func() { close(started) },
+			Settings: s.Settings, Log: log, Starter: true, Worker: true, Watch: watched, Started: func() { close(started) },
 			Temporal: client.Options{HostPort: s.Temporal.Address, Namespace: client.DefaultNamespace}, PubSub: s.PubSub.Client,
 		}.Run(running)
 	}()

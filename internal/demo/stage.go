@@ -27,6 +27,7 @@ type Scenario func(context.Context, *stage) error
 // Scenarios holds the built-in incidents by name.
 var Scenarios = map[string]Scenario{
 	"preemption": preemption,
+	"karpenter":  consolidation,
 }
 
 // stage is what a scenario plays on.

@@ -82,6 +82,8 @@ type Node struct {
 	Pool        string `json:"pool,omitempty"`
 	MachineType string `json:"machineType,omitempty"`
 	Spot        bool   `json:"spot,omitempty"`
+	// Serverless is set for a Node that stands for one Pod, and ends with it.
+	Serverless bool `json:"serverless,omitempty"`
 }
 
 // NewID hashes the parts that identify a fact.

@@ -43,6 +43,8 @@ type Drain struct {
 	Decided time.Time `json:"decided,omitzero"`
 	// Abandoned is when the Node was put back into service.
 	Abandoned time.Time `json:"abandoned,omitzero"`
+	// Down is set when the Node had stopped working at the start, and all its Pods with it.
+	Down bool `json:"down,omitempty"`
 	// Karpenter is set when Karpenter manages the Node, so that its budgets are relevant.
 	Karpenter bool    `json:"karpenter,omitempty"`
 	Budget    *Budget `json:"budget,omitempty"`

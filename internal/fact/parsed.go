@@ -77,6 +77,12 @@ func (f *Fact) seal() error {
 	}
 	if l := f.Loss; l != nil {
 		texts = append(texts, &l.Zone, &l.Pool)
+		if l.Drain != nil {
+			for i := range l.Drain.HeldBy {
+				hold := &l.Drain.HeldBy[i]
+				texts = append(texts, &hold.Namespace, &hold.Pod, &hold.Name)
+			}
+		}
 	}
 	var all strings.Builder
 	size := 0

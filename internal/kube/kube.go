@@ -62,18 +62,30 @@ func Connect(kubeconfig string) (*Client, error) {
 // namespaces, a page at a time. Items of built-in kinds carry no apiVersion or
 // kind. It stops at the first error from each, and returns that error.
 func (c *Client) List(ctx context.Context, gvr schema.GroupVersionResource, each func(item []byte) error) error {
+	_, err := c.Select(ctx, Selection{Resource: gvr}, each)
+	return err
+}
+
+// Selection is the objects of a resource that match a field selector, if there is one.
+type Selection struct {
+	Resource schema.GroupVersionResource
+	Fields   string
+}
+
+// Select is List for a selection. It returns the resource version to watch from.
+func (c *Client) Select(ctx context.Context, what Selection, each func(item []byte) error) (version string, err error) {
 	for next := ""; ; {
-		page, err := c.page(ctx, gvr, next)
+		page, err := c.page(ctx, what, next)
 		if err != nil {
-			return fmt.Errorf("list %s: %w", gvr.GroupResource(), err)
+			return "", fmt.Errorf("list %s: %w", what.Resource.GroupResource(), err)
 		}
 		for _, item := range page.Items {
 			if err := each(item); err != nil {
-				return err
+				return "", err
 			}
 		}
 		if next = page.Metadata.Continue; next == "" {
-			return nil
+			return page.Metadata.ResourceVersion, nil
 		}
 	}
 }
@@ -83,12 +95,20 @@ type page struct {
 	Items    []json.RawMessage `json:"items"`
 }
 
-func (c *Client) page(ctx context.Context, gvr schema.GroupVersionResource, next string) (page, error) {
-	root := "/api"
+func (c *Client) get(what Selection) *rest.Request {
+	root, gvr := "/api", what.Resource
 	if gvr.Group != "" {
 		root = path.Join("/apis", gvr.Group)
 	}
-	request := c.rest.Get().AbsPath(root, gvr.Version, gvr.Resource).Param("limit", pageSize).Timeout(pageTimeout)
+	request := c.rest.Get().AbsPath(root, gvr.Version, gvr.Resource)
+	if what.Fields != "" {
+		request = request.Param("fieldSelector", what.Fields)
+	}
+	return request
+}
+
+func (c *Client) page(ctx context.Context, what Selection, next string) (page, error) {
+	request := c.get(what).Param("limit", pageSize).Timeout(pageTimeout)
 	if next != "" {
 		request = request.Param("continue", next)
 	}

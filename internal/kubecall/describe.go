@@ -44,6 +44,7 @@ func (o *Object) DescribeNode() *fact.Node {
 		Zone:        cmp.Or(labels.Zone, providerZone(o.Spec.ProviderID)),
 		Pool:        cmp.Or(labels.KarpenterPool, labels.GKEPool, labels.EKSPool, labels.AKSPool),
 		MachineType: labels.MachineType,
+		Serverless:  labels.EKSCompute == "fargate",
 		Spot: labels.GKESpot == "true" || labels.GKEPreemptible == "true" ||
 			labels.KarpenterCapacity == "spot" || labels.EKSCapacity == "SPOT" || labels.AKSPriority == "spot",
 	}

@@ -56,6 +56,7 @@ type Labels struct {
 	GKEPool       string `json:"cloud.google.com/gke-nodepool"`
 	KarpenterPool string `json:"karpenter.sh/nodepool"`
 	EKSPool       string `json:"eks.amazonaws.com/nodegroup"`
+	EKSCompute    string `json:"eks.amazonaws.com/compute-type"`
 	AKSPool       string `json:"kubernetes.azure.com/agentpool"`
 
 	GKESpot           string `json:"cloud.google.com/gke-spot"`

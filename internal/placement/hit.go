@@ -64,7 +64,7 @@ func (l *Loss) drained(pod *Pod) bool {
 // DownAt is when the loss took a Pod that it hit out of service. In a drain a Pod
 // serves until its own turn, so this is Forever for one that is still waiting.
 func (l *Loss) DownAt(pod *Pod) time.Time {
-	if l.Drain == nil {
+	if l.Drain == nil || l.Drain.Down {
 		return projection.Earliest(l.At, projection.Earliest(pod.Shutdown, l.Generation.Ended))
 	}
 	removed := projection.Earliest(pod.Terminating, projection.Earliest(pod.Ended, l.Generation.Ended))

@@ -47,8 +47,9 @@ type Export struct {
 	read     Read
 	skipped  map[fact.Reason]int
 	problems problems
-	// vms wait for the end of the input, when every Node is known.
+	// vms and sightings wait for the end of the input, when every Node is known.
 	vms          []fact.Fact
+	sightings    []auditlog.Sighting
 	needsCluster bool
 }
 
@@ -87,12 +88,15 @@ func Load(ctx context.Context, settings *config.Settings, input Input) (*Export,
 			return nil, err
 		}
 	}
-	return x, x.placeVMs(ctx)
+	if err := x.placeVMs(ctx); err != nil {
+		return nil, err
+	}
+	return x, x.findDrains(ctx)
 }
 
 // entry runs on every core. Only adding to the projection is serial.
 func (x *Export) entry(entry logfile.Entry) {
-	parsed, err := x.parse(entry.JSON)
+	parsed, sightings, err := x.parse(entry.JSON)
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.read.Entries++
@@ -103,6 +107,7 @@ func (x *Export) entry(entry logfile.Entry) {
 	}
 	x.problems.saw(entry.File, parsed.Ignored != fact.NotAudit)
 	x.read.count(parsed)
+	x.sightings = append(x.sightings, sightings...)
 	for _, f := range parsed.Facts {
 		switch {
 		case f.Source == fact.FromCompute:
@@ -113,18 +118,20 @@ func (x *Export) entry(entry logfile.Entry) {
 	}
 }
 
-func (x *Export) parse(data []byte) (fact.Parsed, error) {
+func (x *Export) parse(data []byte) (fact.Parsed, []auditlog.Sighting, error) {
 	if !auditlog.IsEvent(data) {
-		return gkelog.Parse(data)
+		parsed, err := gkelog.Parse(data)
+		return parsed, nil, err
 	}
 	if x.settings.Cluster == "" {
-		return fact.Parsed{}, projection.ErrWhichCluster
+		return fact.Parsed{}, nil, projection.ErrWhichCluster
 	}
 	call, err := auditlog.Decode(data, x.auditCluster)
 	if err != nil {
-		return fact.Parsed{}, err
+		return fact.Parsed{}, nil, err
 	}
-	return call.Parse()
+	parsed, err := call.Parse()
+	return parsed, auditlog.Sightings(call, data), err
 }
 
 // add also keeps the facts of clusters outside the allow-list, whose Nodes tell their VMs from unknown ones.

@@ -38,6 +38,8 @@ func (p *process) listen() (*health, error) {
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
 		if !h.ready.Load() {
 			http.Error(w, "starting or stopping", http.StatusServiceUnavailable)
+		} else if p.watcher != nil && !p.watcher.Watching() {
+			http.Error(w, "not watching the cluster", http.StatusServiceUnavailable)
 		} else if err := p.probe(r.Context()); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		} else {

@@ -13,8 +13,10 @@ import (
 
 	"github.com/nodefall/nodefall/internal/config"
 	"github.com/nodefall/nodefall/internal/doctor"
+	"github.com/nodefall/nodefall/internal/kube"
 	"github.com/nodefall/nodefall/internal/metrics"
 	"github.com/nodefall/nodefall/internal/store"
+	"github.com/nodefall/nodefall/internal/watch"
 	"github.com/nodefall/nodefall/starter"
 	"github.com/nodefall/nodefall/worker"
 )
@@ -26,6 +28,8 @@ type Service struct {
 	Temporal client.Options
 	// Starter consumes the configured subscriptions, and Worker runs the workflows.
 	Starter, Worker bool
+	// Watch is the cluster to follow through its API server, if any.
+	Watch *kube.Client
 	// PubSub replaces the client that the settings would give. Its subscriptions are not checked.
 	PubSub *pubsub.Client
 	// Started is called once everything is connected.
@@ -56,6 +60,7 @@ type process struct {
 	temporal client.Client
 	metrics  *metrics.Metrics
 	health   *health
+	watcher  *watch.Watcher
 }
 
 // Run serves until ctx ends. It then finishes the work in hand, for at most the shutdown timeout.
@@ -71,6 +76,9 @@ func (s Service) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer p.temporal.Close()
+	if err := p.prepareWatcher(ctx); err != nil {
+		return err
+	}
 	if p.health, err = p.listen(); err != nil {
 		return err
 	}
@@ -127,8 +135,11 @@ func (p *process) run(ctx context.Context) error {
 			group.Go(func() error { return sources.Consume(ctx, p.PubSub.Subscriber(subscription)) })
 		}
 	}
+	if p.watcher != nil {
+		group.Go(func() error { return p.watcher.Run(ctx) })
+	}
 	p.health.ready.Store(true)
-	p.Log.Info("running", "starter", p.Starter, "worker", p.Worker, "store", p.Settings.Store, "shadow", p.Settings.Shadow)
+	p.Log.Info("running", "starter", p.Starter, "watcher", p.watcher != nil, "worker", p.Worker, "store", p.Settings.Store, "shadow", p.Settings.Shadow)
 	if p.Started != nil {
 		p.Started()
 	}
