@@ -1,0 +1,76 @@
+{{/* Cut so that a component's name and a hash still fit in 63 characters. */}}
+{{- define "nodefall.fullname" -}}
+{{- $derived := ternary .Release.Name (printf "%s-nodefall" .Release.Name) (contains "nodefall" .Release.Name) -}}
+{{- .Values.fullnameOverride | default $derived | trunc 40 | trimSuffix "-" -}}
+{{- end -}}
+
+{{/* What the values ask to run: each component's kind, arguments and needs, by name. */}}
+{{- define "nodefall.components" -}}
+{{- $watch := .Values.watcher.enabled -}}
+{{- $bootstrap := and .Values.bootstrap.enabled (not $watch) -}}
+{{- $cluster := printf "--cluster=%s" .Values.cluster | quote -}}
+{{- if .Values.sqlite.enabled }}
+server:
+  kind: StatefulSet
+  args: [serve{{ if $watch }}, --watch, {{ $cluster }}{{ end }}]
+  slack: true
+  {{- if $watch }}
+  reads: watch
+  {{- else if $bootstrap }}
+  reads: list
+  {{- end }}
+{{- else }}
+worker:
+  kind: Deployment
+  args: [worker]
+  slack: true
+{{- if or .Values.config.subscription (not $watch) }}
+starter:
+  kind: Deployment
+  args: [starter]
+{{- end }}
+{{- if $watch }}
+watcher:
+  kind: StatefulSet
+  args: [watch, {{ $cluster }}, --worker=false]
+  reads: watch
+{{- else if and $bootstrap .Values.cluster }}
+bootstrap:
+  kind: Job
+  args: [bootstrap, {{ $cluster }}]
+  reads: list
+{{- end }}
+{{- end }}
+{{- end -}}
+
+{{/*
+Renders the named template for each component of the given kinds. It gets the component's
+fields, and root, component (such as "worker"), name (of its objects) and values (its own).
+*/}}
+{{- define "nodefall.each" -}}
+{{- range $component, $fields := include "nodefall.components" .root | fromYaml -}}
+{{- if has $fields.kind $.kinds }}
+{{- $name := printf "%s-%s" (include "nodefall.fullname" $.root) $component }}
+---
+{{ include $.template (merge (dict "root" $.root "component" $component "name" $name "values" (index $.root.Values $component)) $fields) }}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{- define "nodefall.selector" -}}
+app.kubernetes.io/name: nodefall
+app.kubernetes.io/instance: {{ .root.Release.Name | quote }}
+{{- with .component }}
+app.kubernetes.io/component: {{ . }}
+{{- end }}
+{{- end -}}
+
+{{/* The fields of an object's metadata, ending inside its labels. */}}
+{{- define "nodefall.metadata" -}}
+name: {{ .name }}
+namespace: {{ .root.Release.Namespace | quote }}
+labels:
+  {{- include "nodefall.selector" . | nindent 2 }}
+  app.kubernetes.io/managed-by: {{ .root.Release.Service }}
+  helm.sh/chart: {{ printf "%s-%s" .root.Chart.Name .root.Chart.Version | replace "+" "_" }}
+{{- end -}}

@@ -1,0 +1,18 @@
+{{- range $key, $instead := dict "store" "set sqlite.enabled, or leave it for Firestore" "listen" "the probes depend on it" "cluster" "use the top-level value cluster" }}
+{{- if hasKey $.Values.config $key }}
+{{- fail (printf "config.%s is the chart's to set: %s" $key $instead) }}
+{{- end }}
+{{- end }}
+{{- if and .Values.watcher.enabled (not .Values.cluster) }}
+{{- fail "watcher.enabled needs cluster, the name to report this cluster under" }}
+{{- end }}
+{{- if not (or .Values.config.shadow (index .Values.config "slack-channel")) }}
+{{- fail "config.slack-channel is needed unless config.shadow is true" }}
+{{- end }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "nodefall.metadata" (dict "root" . "name" (include "nodefall.fullname" .)) | nindent 2 }}
+data:
+  config.yaml: |
+    {{- toYaml .Values.config | nindent 4 }}

@@ -1,0 +1,73 @@
+{{- if .Values.prometheusRule.enabled }}
+{{- if not .Values.serviceMonitor.enabled }}
+{{- fail "prometheusRule.enabled needs serviceMonitor.enabled: the rules select its jobs" }}
+{{- end }}
+{{- $name := include "nodefall.fullname" . }}
+{{- $jobs := list }}
+{{- range $component, $fields := include "nodefall.components" . | fromYaml }}
+{{- if ne $fields.kind "Job" }}
+{{- $jobs = append $jobs (printf "%s-%s" $name $component) }}
+{{- end }}
+{{- end }}
+{{- $ours := printf "namespace=%q, job=~%q" .Release.Namespace (join "|" $jobs) }}
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  {{- include "nodefall.metadata" (dict "root" . "name" $name) | nindent 2 }}
+    {{- with .Values.prometheusRule.labels }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+spec:
+  groups:
+    - name: nodefall
+      rules:
+        {{- range $jobs }}
+        - alert: NodefallDown
+          expr: absent(up{namespace={{ quote $.Release.Namespace }}, job={{ quote . }}} == 1)
+          for: 5m
+          labels: {severity: critical, job: {{ . }}}
+          annotations:
+            summary: No Pod of {{ . }} is running, so lost Nodes go unreported.
+        {{- end }}
+        - alert: NodefallStoreDown
+          expr: min by (namespace) (nodefall_store_up{ {{- $ours -}} }) == 0
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: nodefall cannot read its store.
+        - alert: NodefallEntriesRetried
+          expr: sum by (namespace, reason) (rate(nodefall_entries_total{ {{- $ours }}, outcome="retried"}[5m])) > 0
+          for: 10m
+          labels: {severity: critical}
+          annotations:
+            summary: Log entries are going back to Pub/Sub, because calls to {{ "{{ $labels.reason }}" }} fail.
+        - alert: NodefallDeliveryBehind
+          expr: max by (namespace) (nodefall_episodes_behind{ {{- $ours -}} }) > 0
+          for: 10m
+          labels: {severity: critical}
+          annotations:
+            summary: Slack has been behind on at least one episode for 10 minutes.
+        - alert: NodefallWorkflowStuck
+          expr: sum by (namespace, workflow_type) (increase(temporal_workflow_task_execution_failed_total{ {{- $ours -}} }[15m])) > 0
+          for: 20m
+          labels: {severity: critical}
+          annotations:
+            summary: A workflow of type {{ "{{ $labels.workflow_type }}" }} keeps failing, and its message is not kept true.
+        - alert: NodefallFeedLagging
+          expr: min by (namespace, cluster) (nodefall_feed_lag_seconds{ {{- $ours -}} }) > 300
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: The newest fact of {{ "{{ $labels.cluster }}" }} is over 5 minutes old.
+        - alert: NodefallClusterUntrusted
+          expr: max by (namespace, cluster) (nodefall_cluster_trusted{ {{- $ours -}} }) == 0
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: Counts for {{ "{{ $labels.cluster }}" }} may be short until it is bootstrapped.
+        - alert: NodefallEntriesRejected
+          expr: sum by (namespace, reason) (increase(nodefall_entries_total{ {{- $ours }}, outcome="rejected", reason!="not-our-cluster"}[15m])) > 0
+          labels: {severity: warning}
+          annotations:
+            summary: Log entries were dropped as {{ "{{ $labels.reason }}" }}.
+{{- end }}
