@@ -104,6 +104,7 @@ func TestTheChartRefusesValuesThatCannotWork(t *testing.T) {
 		`config: {shadow: false}`:                   "config.slack-channel",
 		`config: {shadow: "false"}`:                 "shadow",
 		`config: {store: "sqlite:/tmp/x"}`:          "sqlite.enabled",
+		`config: {watch: true}`:                     "watcher.enabled",
 		`config: {subscription: one}`:               "subscription",
 		`slack: {token: xoxb-1}`:                    "token",
 		`temporal: {address: "http://temporal:80"}`: "address",

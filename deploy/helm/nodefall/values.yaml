@@ -13,7 +13,7 @@ fullnameOverride: ""
 # PROJECT/LOCATION/NAME with the log feed; a name is enough with the watcher.
 cluster: ""
 
-# nodefall's settings file. The keys are the flags' names. The chart sets store and listen itself.
+# nodefall's settings file. The keys are the flags' names. The chart sets store, listen, cluster and watch itself.
 config:
   project: ""
   subscription: []

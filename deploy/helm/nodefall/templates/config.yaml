@@ -1,4 +1,9 @@
-{{- range $key, $instead := dict "store" "set sqlite.enabled, or leave it for Firestore" "listen" "the probes depend on it" "cluster" "use the top-level value cluster" }}
+{{- $ownKeys := dict
+  "store" "set sqlite.enabled, or leave it for Firestore"
+  "listen" "the probes depend on it"
+  "cluster" "use the top-level value cluster"
+  "watch" "set watcher.enabled, which also grants the rights" }}
+{{- range $key, $instead := $ownKeys }}
 {{- if hasKey $.Values.config $key }}
 {{- fail (printf "config.%s is the chart's to set: %s" $key $instead) }}
 {{- end }}
