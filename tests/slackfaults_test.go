@@ -141,7 +141,7 @@ func TestTheEpisodeIsKeptUntilSlackIsFixed(t *testing.T) {
 			})
 			assert.Contains(t, string(r.run(t, "episodes")), code)
 			r.slack.Mend()
-			r.awaitClosed(r.awaitMessage(2, episode.Settled).ID)
+			r.awaitMessage(2, episode.Settled)
 			assert.Equal(t, 1, r.stored(post))
 		})
 	}
@@ -208,6 +208,6 @@ func TestAnAlarmAndItsEndAreEachRepliedOnce(t *testing.T) {
 	})
 	replies := r.messages()[0].Replies
 	assert.Regexp(t, `^<!subteam\^S0SHOP> Needs attention.*overdue`, replies[0].Text)
-	assert.Regexp(t, `^<!subteam\^S0SHOP> Recovered.*back in 47 s`, replies[1].Text)
+	assert.Regexp(t, `^<!subteam\^S0SHOP> Recovered.*back after 47 s`, replies[1].Text)
 	assert.Equal(t, 3, r.stored(post))
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/episode"
 	"github.com/nodefall/nodefall/internal/fact"
 	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/projection"
@@ -171,7 +170,7 @@ func (b Bootstrap) trust(ctx context.Context, result *Result) error {
 	}
 	episodes, err := b.Store.Episodes(ctx, result.At.Add(-b.Settings.PodRetention.Get()))
 	for _, e := range episodes {
-		if e.ClusterID() == result.Cluster && (e.Impact() == episode.Unknown || e.Impact() == episode.Pending || e.End.After(result.At)) {
+		if e.ClusterID() == result.Cluster && (e.Impact().Short() || e.End.After(result.At)) {
 			result.Wake = append(result.Wake, e.ID)
 		}
 	}

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"reflect"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/go-viper/mapstructure/v2"
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/nodefall/nodefall/internal/textfile"
 	"github.com/nodefall/nodefall/internal/timetext"
@@ -69,16 +71,30 @@ func readFile(v *viper.Viper, path string) error {
 		return errors.Unwrap(err)
 	}
 	defer file.Close()
-	v.SetConfigType("yaml")
-	return v.ReadConfig(textfile.UTF8(file))
+	// Viper's own reader would drop a second document without a word.
+	var document, next map[string]any
+	decoder := yaml.NewDecoder(textfile.UTF8(file))
+	if err := decoder.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if err := decoder.Decode(&next); len(next) > 0 || err != nil && !errors.Is(err, io.EOF) {
+		return errors.New("it holds more than one YAML document: remove the --- between them")
+	}
+	return v.MergeConfigMap(document)
 }
 
 func decode(v *viper.Viper) (*Settings, error) {
 	settings := &Settings{Links: Links{Logs: defaultLogsLink}}
 	var decoded mapstructure.Metadata
-	hooks := mapstructure.ComposeDecodeHookFunc(decodeDuration, decodeList, mapstructure.TextUnmarshallerHookFunc())
+	hooks := mapstructure.ComposeDecodeHookFunc(decodeDuration, decodeBool, decodeList, mapstructure.TextUnmarshallerHookFunc())
 	if err := v.Unmarshal(settings, viper.DecodeHook(hooks), func(c *mapstructure.DecoderConfig) { c.Metadata = &decoded }); err != nil {
 		return nil, fmt.Errorf("settings: %w", errors.Unwrap(err))
+	}
+	for _, key := range v.AllKeys() {
+		// A key without a value never reaches the decoder.
+		if top, _, _ := strings.Cut(key, "."); v.Get(key) == nil && !slices.Contains(slices.Concat(decoded.Keys, decoded.Unset, decoded.Unused), top) {
+			decoded.Unused = append(decoded.Unused, key)
+		}
 	}
 	if len(decoded.Unused) > 0 {
 		slices.Sort(decoded.Unused)
@@ -100,6 +116,17 @@ func decodeDuration(from, to reflect.Value) (any, error) {
 		return from.Interface(), nil
 	}
 	return timetext.ParseDuration(fmt.Sprint(from.Interface()))
+}
+
+// decodeBool takes the yes, no, on and off that Kubernetes' YAML does.
+func decodeBool(from, to reflect.Value) (any, error) {
+	if from.Kind() == reflect.String && to.Kind() == reflect.Bool {
+		var value bool
+		if yaml.Unmarshal([]byte(from.String()), &value) == nil {
+			return value, nil
+		}
+	}
+	return from.Interface(), nil
 }
 
 // decodeList splits a variable such as NODEFALL_SUBSCRIPTION="a, b".

@@ -51,6 +51,9 @@ const (
 	Unknown     Impact = "unknown"
 )
 
+// Short reports whether the Pods that are named may be only some of those hit.
+func (i Impact) Short() bool { return i == Pending || i == Unknown }
+
 // Reasons for an unknown impact, beside those of the feed.
 const (
 	NoCluster projection.Doubt = "no-cluster"

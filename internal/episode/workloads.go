@@ -21,7 +21,7 @@ func rowKey(r workload.Row) string {
 // RollUp counts the episode's hit Pods by workload, worst first. Services take
 // their verdicts from the assessed rows.
 func RollUp(e Episode, assessed []workload.Row) []workload.Row {
-	known := e.Count(Unknown)+e.Count(Pending) == 0
+	known := !e.Impact().Short()
 	byKey := map[string]workload.Row{}
 	for _, pod := range e.Pods() {
 		if pod.Kind == "" {

@@ -19,8 +19,11 @@ func (w writer) nodeLines() []string {
 	say, losses := w.say, w.episode.Losses
 	lines := []string{w.bold(say.nodesTitle)}
 	for _, loss := range losses[:min(len(losses), w.nodes)] {
-		count := w.atLeast(loss.Impact, fmt.Sprintf(say.split, loss.UserPods, loss.SystemPods))
-		line := w.name(loss.Node) + "  " + w.qualify(loss.Impact, loss.UserPods+loss.SystemPods, count)
+		pods, count := loss.UserPods+loss.SystemPods, w.split(loss.Impact, loss.UserPods, loss.SystemPods)
+		if loss.Impact.Short() {
+			count = w.atLeast(loss.Impact, say.pods(pods)) + " (" + count + ")"
+		}
+		line := w.name(loss.Node) + "  " + w.qualify(loss.Impact, pods, count)
 		if loss.Abandoned() {
 			line += ", " + say.abandoned
 		} else if loss.Draining() {

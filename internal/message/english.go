@@ -39,8 +39,8 @@ var english = phrasebook{
 	scheduled:     " (replacements are scheduled)",
 	rescheduled:   "rescheduled",
 	overdue:       ", recovery is overdue",
-	backIn:        "back in %s",
-	emptiedBackIn: "down to none, back in %s",
+	backIn:        "back after %s",
+	emptiedBackIn: "down to none, back after %s",
 	sharedNode:    "The lost replicas shared one Node, %s",
 	standardLeft:  "%d of %d standard Pods of the same app stayed up",
 	fix:           rule.Name.Fix,
@@ -53,6 +53,7 @@ var english = phrasebook{
 	podsPending: "Pods not known yet",
 	podsUnknown: "Pods unknown",
 	split:       "%d user, %d system",
+	splitKnown:  "%d user, %d system known",
 	pool:        "pool %s",
 	causes: map[fact.Cause]string{
 		fact.SpotPreemption: "Spot preemption", fact.HostError: "Host error", fact.Consolidation: "Consolidation",

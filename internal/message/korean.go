@@ -55,6 +55,7 @@ var korean = phrasebook{
 	podsPending: "파드 확인 중",
 	podsUnknown: "파드 확인 불가",
 	split:       "사용자 %d, 시스템 %d",
+	splitKnown:  "확인된 사용자 %d, 시스템 %d",
 	pool:        "노드 풀 %s",
 	causes: map[fact.Cause]string{
 		fact.SpotPreemption: "스팟 선점", fact.HostError: "호스트 오류", fact.Consolidation: "노드 통합",

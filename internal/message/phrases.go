@@ -39,7 +39,7 @@ type phrasebook struct {
 	calledOff                            string // Nodes
 	podsHit, soFar                       string // Pods
 	noPods, podsPending, podsUnknown     string
-	split                                string // user, system
+	split, splitKnown                    string // user, system
 	pool                                 string // name
 	causes                               map[fact.Cause]string
 	inferred                             string

@@ -119,7 +119,7 @@ func (w writer) icon() string {
 		return "🔴"
 	case e.Severe():
 		return "🟠"
-	case e.Impact() == episode.Unknown || e.Impact() == episode.Pending:
+	case e.Impact().Short():
 		return "❔"
 	case e.Outstanding():
 		return "🔵"
@@ -176,10 +176,17 @@ func (w writer) qualify(impact episode.Impact, n int, count string) string {
 }
 
 func (w writer) atLeast(impact episode.Impact, count string) string {
-	if impact == episode.Pending || impact == episode.Unknown {
+	if impact.Short() {
 		return fmt.Sprintf(w.say.atLeast, count)
 	}
 	return count
+}
+
+func (w writer) split(impact episode.Impact, user, system int) string {
+	if impact.Short() {
+		return fmt.Sprintf(w.say.splitKnown, user, system)
+	}
+	return fmt.Sprintf(w.say.split, user, system)
 }
 
 // summary gives state, cause, size, place and time.
@@ -197,7 +204,7 @@ func (w writer) summary() string {
 	}
 	size := say.nodes(max(w.lostNodes(), 1)) + ", " + w.podsHit()
 	if user, system := e.PodCounts(); user+system > 0 {
-		size += " (" + fmt.Sprintf(say.split, user, system) + ")"
+		size += " (" + w.split(e.Impact(), user, system) + ")"
 	}
 	place := w.text(w.clip(e.Zone))
 	if e.Voluntary() {

@@ -85,7 +85,7 @@ func (w writer) sentence(row workload.Row, style func(string) string) string {
 		before = say.knownPods(row.Before)
 	}
 	var loss string
-	switch lost := w.atLeast(w.episode.Impact(), fmt.Sprintf(say.number, row.Lost)); {
+	switch lost := fmt.Sprintf(say.number, row.Lost); {
 	case row.Before == 0 && row.Complete:
 		loss = fmt.Sprintf(say.lostUnready, name, lostPods)
 	case row.Before == 0:

@@ -1,6 +1,7 @@
 package projection
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -14,7 +15,8 @@ func adopt(pods, strays []Pod) []Pod {
 	if len(strays) == 0 {
 		return pods
 	}
-	pods = slices.Clone(pods)
+	// Sorting settles a tie between namesakes the same way whatever order they were read in.
+	pods = slices.SortedFunc(slices.Values(pods), func(a, b Pod) int { return cmp.Compare(a.UID, b.UID) })
 	strays = slices.SortedFunc(slices.Values(strays), func(a, b Pod) int { return fact.Compare(a.Events[0], b.Events[0]) })
 	named := map[string][]int{}
 	for i := range pods {

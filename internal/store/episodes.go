@@ -19,8 +19,8 @@ const (
 	// maxStoredVerdicts keeps an episode's record under Firestore's size limit. The
 	// services past it, which were hit least, keep their count of lost Pods.
 	maxStoredVerdicts = 1000
-	// lossesPerWrite keeps a transaction under Firestore's request limit.
-	lossesPerWrite = 25
+	// podsPerWrite keeps a transaction of losses near 2 MB, well under Firestore's request limit.
+	podsPerWrite = 2000
 )
 
 // storedLoss is a record of its own, so that an episode of any size fits.
@@ -134,10 +134,15 @@ func (s *Store) SaveEpisode(ctx context.Context, previous, next episode.Episode)
 			delete(changed, key)
 		}
 	}
-	for keys := range slices.Chunk(slices.Sorted(maps.Keys(changed)), lossesPerWrite) {
-		if err := s.losses().update(ctx, keys, func(key string, l *storedLoss) bool { *l = changed[key]; return true }); err != nil {
+	for keys := slices.Sorted(maps.Keys(changed)); len(keys) > 0; {
+		n := 0
+		for pods := 0; n < len(keys) && pods < podsPerWrite; n++ {
+			pods += len(changed[keys[n]].Loss.Pods)
+		}
+		if err := s.losses().update(ctx, keys[:n], func(key string, l *storedLoss) bool { *l = changed[key]; return true }); err != nil {
 			return err
 		}
+		keys = keys[n:]
 	}
 	head := summary(next)
 	if len(previous.Losses) > 0 && reflect.DeepEqual(head, summary(previous)) {

@@ -3,6 +3,7 @@ package timetext
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -14,8 +15,9 @@ var (
 		"2006-01-02T15:04:05Z07:00", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07",
 		"2006-01-02T15:04Z07:00", "2006-01-02T15:04Z0700", "2006-01-02T15:04Z07", "20060102T1504Z07",
 	}
-	zoneless = []string{"2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02"}
-	units    = strings.NewReplacer(
+	nameAfterOffset = regexp.MustCompile(`([+-]\d\d:?\d\d) [a-z]+$`)
+	zoneless        = []string{"2006-01-02T15:04:05", "2006-01-02T15:04", "2006-01-02"}
+	units           = strings.NewReplacer(
 		"seconds", "s", "second", "s", "secs", "s", "sec", "s", "minutes", "m", "minute", "m", "mins", "m", "min", "m",
 		"hours", "h", "hour", "h", "days", "d", "day", "d", "weeks", "w", "week", "w", " ", "",
 	)
@@ -35,8 +37,8 @@ func Parse(text string, now time.Time) (time.Time, error) {
 	if date, clock, spaced := strings.Cut(lower, " "); spaced && !strings.Contains(date, "t") {
 		lower = date + "t" + clock
 	}
-	// Go and date(1) print the zone's name after the offset.
-	compact := strings.ToUpper(strings.NewReplacer(" ", "", "+0000 utc", "z", "utc+", "+", "utc-", "-", "utc", "z").Replace(lower))
+	lower = nameAfterOffset.ReplaceAllString(lower, "$1")
+	compact := strings.ToUpper(strings.NewReplacer(" ", "", "utc+", "+", "utc-", "-", "utc", "z").Replace(lower))
 	for _, layout := range zoned {
 		if t, err := time.Parse(layout, compact); err == nil {
 			return t, nil

@@ -1,0 +1,48 @@
+GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
+
+SEEDS     ?= 20
+SCALE     ?= 1
+FUZZTIME  ?= 3m
+HISTORIES ?= v1
+
+.PHONY: demo build test test-slow lint soak bench fuzz histories dist
+
+# The demo and the tests install the Temporal CLI themselves if it is missing.
+demo: build
+	bin/nodefall demo
+
+build:
+	go build -o bin/nodefall ./cmd/nodefall
+
+test:
+	go test -timeout 20m ./...
+
+# The tests that only the slow tag adds: faults, one seed of the soak, Kubernetes, Terraform and Helm.
+SLOW_FILES = $(shell grep -rl --include='*_test.go' '^//go:build slow' .)
+test-slow:
+	go test -tags slow -timeout 45m -p 1 $(sort $(dir $(SLOW_FILES))) \
+		-run "^($$(sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(SLOW_FILES) | paste -sd '|' -))$$"
+
+lint:
+	go run $(GOLANGCI_LINT) run ./...
+	go vet -tags slow ./...
+	go run $(WORKFLOWCHECK) -test=false ./workflows/...
+
+soak:
+	go test -tags slow -timeout 0 -count 1 -v -run '^TestSoak$$' ./tests -soak.seeds $(SEEDS)
+
+bench:
+	go test -tags slow -timeout 0 -run '^$$' -bench . -benchtime 1x ./tests -scale $(SCALE)
+	go test -tags slow -timeout 0 -run '^$$' -bench . -benchtime 1x -p 1 ./internal/watch ./internal/check
+
+fuzz:
+	for target in FuzzGKELog FuzzAuditLog FuzzSnapshot; do go test -run '^$$' -fuzz $$target -fuzztime $(FUZZTIME) ./tests || exit; done
+	go test -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME) ./internal/logfile
+
+# Histories of a released version must keep replaying: record a changed workflow into a new folder.
+histories:
+	go test -count 1 -run '^TestStories$$' ./tests -record $(HISTORIES)
+
+dist:
+	deploy/dist.sh

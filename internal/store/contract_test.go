@@ -1,0 +1,135 @@
+package store_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/nodefall/nodefall/internal/fact"
+	"github.com/nodefall/nodefall/internal/projection"
+	"github.com/nodefall/nodefall/internal/store/document"
+	"github.com/nodefall/nodefall/internal/store/firestore"
+	"github.com/nodefall/nodefall/internal/store/sqlite"
+	"github.com/nodefall/nodefall/internal/testbed"
+)
+
+var (
+	emulator = testbed.Share(testbed.StartFirestoreEmulator)
+	origin   = time.Date(2026, 3, 3, 2, 10, 0, 0, time.UTC)
+)
+
+func TestMain(m *testing.M) {
+	defer emulator.Stop()
+	m.Run()
+}
+
+// onBoth runs a test on an empty database of each kind.
+func onBoth(t *testing.T, test func(*testing.T, document.Database)) {
+	for name, open := range map[string]func(*testing.T) (document.Database, error){
+		"sqlite": func(t *testing.T) (document.Database, error) {
+			return sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "odd name?#%.db"))
+		},
+		"firestore": func(t *testing.T) (document.Database, error) {
+			t.Setenv("FIRESTORE_EMULATOR_HOST", emulator.Get(t).Address)
+			return firestore.Open(t.Context(), "p"+fact.NewID(t.TempDir()), "(default)")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			db, err := open(t)
+			require.NoError(t, err)
+			defer db.Close()
+			test(t, db)
+		})
+	}
+}
+
+func put(t *testing.T, db document.Database, collection document.Collection, docs ...document.Document) {
+	var keys []string
+	for _, doc := range docs {
+		keys = append(keys, doc.Key)
+	}
+	require.NoError(t, db.Update(t.Context(), collection, keys, func(map[string]document.Document) ([]document.Document, error) { return docs, nil }))
+}
+
+func TestDocumentsReadBackWhole(t *testing.T) {
+	onBoth(t, func(t *testing.T, db document.Database) {
+		full := document.Document{
+			Key: `a/../'; DROP TABLE documents; --"__é__`, Format: 1, Fields: document.Fields{"s", "n", "o", "w", "a"},
+			Until: origin.Add(time.Microsecond), Expires: origin.Add(time.Hour), Body: []byte(`{"a":"한"}`),
+		}
+		bare := document.Document{Key: "123", Format: 1, Body: []byte("{}")}
+		put(t, db, document.Pods, full, bare)
+		full.Body = []byte(`{"changed":true}`)
+		put(t, db, document.Pods, full)
+		found, err := db.Get(t.Context(), document.Pods, []string{full.Key, bare.Key, "missing"})
+		require.NoError(t, err)
+		assert.Equal(t, map[string]document.Document{full.Key: full, bare.Key: bare}, found)
+
+		found, err = db.Get(t.Context(), document.Nodes, []string{full.Key})
+		require.NoError(t, err)
+		assert.Empty(t, found)
+	})
+}
+
+func TestEveryIndexFindsByValueAndTime(t *testing.T) {
+	onBoth(t, func(t *testing.T, db document.Database) {
+		for _, index := range document.Indexes {
+			var docs []document.Document
+			for i, until := range []time.Time{origin.Add(-time.Microsecond), origin, projection.Forever, projection.Forever} {
+				doc := document.Document{Key: fmt.Sprint(i), Format: 1, Until: until, Body: []byte("{}")}
+				doc.Fields[index.Field] = fmt.Sprint("value-", i*40)
+				docs = append(docs, doc)
+			}
+			put(t, db, index.Collection, docs...)
+			var values []string
+			for i := range 100 {
+				values = append(values, fmt.Sprint("value-", i))
+			}
+			found, err := db.Find(t.Context(), document.Query{Index: index, Values: values, Since: origin})
+			require.NoError(t, err)
+			var keys []string
+			for _, doc := range found {
+				keys = append(keys, doc.Key)
+			}
+			slices.Sort(keys)
+			assert.Equal(t, map[bool][]string{true: {"1", "2"}, false: {"0", "1", "2"}}[index.Ranged], keys, index)
+		}
+		_, err := db.Find(t.Context(), document.Query{Index: document.Index{Collection: document.Feeds, Field: document.App}, Values: []string{"x"}})
+		assert.ErrorContains(t, err, "no index")
+	})
+}
+
+func TestAFailedChangeWritesNothing(t *testing.T) {
+	onBoth(t, func(t *testing.T, db document.Database) {
+		err := db.Update(t.Context(), document.Pods, []string{"a"}, func(map[string]document.Document) ([]document.Document, error) {
+			return []document.Document{{Key: "a", Body: []byte("{}")}}, assert.AnError
+		})
+		require.ErrorIs(t, err, assert.AnError)
+		found, err := db.Get(t.Context(), document.Pods, []string{"a"})
+		require.NoError(t, err)
+		assert.Empty(t, found)
+	})
+}
+
+func TestConcurrentUpdatesLoseNothing(t *testing.T) {
+	onBoth(t, func(t *testing.T, db document.Database) {
+		var writers sync.WaitGroup
+		for range 3 {
+			writers.Go(func() {
+				assert.NoError(t, db.Update(t.Context(), document.Feeds, []string{"a"}, func(found map[string]document.Document) ([]document.Document, error) {
+					return []document.Document{{Key: "a", Body: append(found["a"].Body, '+')}}, nil
+				}))
+			})
+		}
+		writers.Wait()
+		found, err := db.Get(t.Context(), document.Feeds, []string{"a"})
+		require.NoError(t, err)
+		assert.Equal(t, "+++", string(found["a"].Body))
+	})
+}

@@ -1,0 +1,199 @@
+//go:build slow
+
+package tests
+
+import (
+	"bytes"
+	"context"
+	"flag"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"cloud.google.com/go/pubsub/v2"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/client"
+	sdkworker "go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/nodefall/nodefall/internal/fact"
+	"github.com/nodefall/nodefall/internal/simulate"
+	"github.com/nodefall/nodefall/internal/slackstandin"
+	"github.com/nodefall/nodefall/internal/testbed"
+)
+
+// Each benchmark does one whole run beside its baseline, so use -benchtime 1x.
+var scale = flag.Int("scale", 1, "multiplies the size of each benchmark")
+
+func percentile(samples []time.Duration, p int) float64 {
+	slices.Sort(samples)
+	return float64(samples[(len(samples)*p+99)/100-1].Microseconds()) / 1000
+}
+
+func report(b *testing.B, figures map[string]float64) {
+	b.ReportMetric(0, "ns/op")
+	for unit, value := range figures {
+		b.ReportMetric(value, unit)
+	}
+}
+
+var highWaterMark = regexp.MustCompile(`VmHWM:\s+(\d+)`)
+
+// peakMB is a running process's peak resident memory, or 0 where /proc cannot tell.
+func peakMB(pid int) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if match := highWaterMark.FindSubmatch(status); match != nil {
+		kB, _ := strconv.ParseFloat(string(match[1]), 64)
+		return kB / 1000
+	}
+	return 0
+}
+
+// bareWorkflow is the floor that Temporal sets: one signal and three empty activities.
+func bareWorkflow(ctx workflow.Context) error {
+	workflow.GetSignalChannel(ctx, "go").Receive(ctx, nil)
+	ctx = workflow.WithStartToCloseTimeout(ctx, time.Minute)
+	for range 3 {
+		if err := workflow.ExecuteActivity(ctx, emptyActivity).Get(ctx, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func emptyActivity(context.Context) error { return nil }
+
+func BenchmarkFirstPost(b *testing.B) {
+	const samples = 40
+	r := newRig(b, parts{temporal: testbed.Temporal(b), googlePubSub: true})
+	p := r.serve("serve", "--grace", "1s")
+	bare := sdkworker.New(r.temporal.Client, "bare", sdkworker.Options{})
+	bare.RegisterWorkflow(bareWorkflow)
+	bare.RegisterActivity(emptyActivity)
+	require.NoError(b, bare.Start())
+	defer bare.Stop()
+	posted := make(chan time.Time, samples)
+	r.slack.OnChange(func(m slackstandin.Message) {
+		if m.Edits == 0 {
+			posted <- time.Now()
+		}
+	})
+
+	var ours, baseline []time.Duration
+	for n, sent := 0, 0; n < samples; n++ {
+		c := simulate.New(fmt.Sprint("c", n), time.Now().Add(-time.Hour))
+		node, spare := c.Node(fmt.Sprint("gke-lost-", n), "a", -100*second), c.Node(fmt.Sprint("gke-spare-", n), "a", -100*second)
+		for w := range 10 {
+			service := c.Workload(fact.Deployment, "shop", fmt.Sprint("service-", w))
+			for range 3 {
+				service.Run(node, -90*second)
+				service.Run(spare, 5*second)
+			}
+		}
+		c.Pulses(0, 70*second)
+		projection := c.Take()
+		r.publish(projection)
+		sent += len(projection)
+		r.awaitEntries(p, sent)
+
+		node.Preempt(0)
+		began := time.Now()
+		r.publish(c.Take())
+		ours, sent = append(ours, (<-posted).Sub(began)), sent+1
+
+		began = time.Now()
+		run, err := r.temporal.Client.SignalWithStartWorkflow(b.Context(), fmt.Sprint("bare-", n), "go", nil, client.StartWorkflowOptions{TaskQueue: "bare"}, bareWorkflow)
+		require.NoError(b, err)
+		require.NoError(b, run.Get(b.Context(), nil))
+		baseline = append(baseline, time.Since(began))
+	}
+	report(b, map[string]float64{
+		"median-ms": percentile(ours, 50), "p95-ms": percentile(ours, 95), "baseline-median-ms": percentile(baseline, 50),
+		"x-baseline": percentile(ours, 50) / percentile(baseline, 50),
+	})
+}
+
+// copies is the recording once for each of n projects.
+func copies(b *testing.B, n int) (entries [][]byte) {
+	original := recording(b)
+	for project := range n {
+		for _, entry := range original {
+			entries = append(entries, bytes.ReplaceAll(entry, []byte("acme-prod"), fmt.Appendf(nil, "acme-%04d", project)))
+		}
+	}
+	return entries
+}
+
+func BenchmarkLiveIngest(b *testing.B) {
+	entries := copies(b, 5**scale)
+	// The first run warms the emulator's JVM up.
+	var baseline float64
+	for range 2 {
+		r := newRig(b, parts{googlePubSub: true})
+		r.publish(entries)
+		ctx, stop := context.WithCancel(b.Context())
+		var received atomic.Int64
+		began := time.Now()
+		require.NoError(b, r.pubsub.Client.Subscriber(r.pubsub.Subscription).Receive(ctx, func(_ context.Context, m *pubsub.Message) {
+			if m.Ack(); received.Add(1) == int64(len(entries)) {
+				baseline = float64(len(entries)) / time.Since(began).Seconds()
+				stop()
+			}
+		}))
+		stop()
+	}
+
+	r := newRig(b, parts{temporal: testbed.Temporal(b), googlePubSub: true})
+	r.publish(entries)
+	p := r.serve("starter")
+	began := time.Now()
+	r.awaitEntries(p, len(entries))
+	rate, n := float64(len(entries))/time.Since(began).Seconds(), float64(len(entries))
+	report(b, map[string]float64{
+		"entries/s": rate, "baseline-entries/s": baseline, "x-baseline": rate / baseline, "peak-MB": peakMB(p.cmd.Process.Pid),
+		"cpu-us/entry": p.metric(b, "process_cpu_seconds_total") * 1e6 / n,
+	})
+}
+
+func BenchmarkReplay(b *testing.B) {
+	jq, err := exec.LookPath("jq")
+	if err != nil {
+		b.Skip("the baseline needs jq")
+	}
+	r := &rig{tb: b, dir: b.TempDir()}
+	path := r.write("logs.jsonl", append(bytes.Join(copies(b, 10**scale), []byte("\n")), '\n'))
+	runtime.GC()
+	fastest := func(runs int, command func() *exec.Cmd) (seconds, peak float64) {
+		seconds = math.Inf(1)
+		for range runs {
+			cmd, began := command(), time.Now()
+			require.NoError(b, cmd.Start())
+			done := make(chan error)
+			go func() { done <- cmd.Wait() }()
+			for running := true; running; {
+				select {
+				case err := <-done:
+					require.NoError(b, err)
+					running = false
+				case <-time.After(20 * time.Millisecond):
+					peak = max(peak, peakMB(cmd.Process.Pid))
+				}
+			}
+			seconds = min(seconds, time.Since(began).Seconds())
+		}
+		return seconds, peak
+	}
+	assert.Equal(b, 50**scale, bytes.Count(r.run(b, "replay", path, "-o", "json"), []byte(`"shortID"`)))
+	ours, peak := fastest(3, func() *exec.Cmd { return r.command("replay", path, "-o", "json") })
+	baseline, _ := fastest(3, func() *exec.Cmd { return exec.Command(jq, "-c", ".protoPayload.methodName", path) })
+	report(b, map[string]float64{"s": ours, "baseline-s": baseline, "x-baseline": baseline / ours, "peak-MB": peak})
+}

@@ -1,0 +1,94 @@
+//go:build slow
+
+package tests
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/nodefall/nodefall/internal/config"
+	"github.com/nodefall/nodefall/internal/fact"
+	"github.com/nodefall/nodefall/internal/message"
+	"github.com/nodefall/nodefall/internal/replay"
+	"github.com/nodefall/nodefall/internal/simulate"
+	"github.com/nodefall/nodefall/internal/slackstandin"
+	"github.com/nodefall/nodefall/internal/testbed"
+)
+
+// BenchmarkStorm loses 1,000 Nodes with 30,000 Pods in three zones in 60 s of wall
+// time. Every Pod's shutdown is logged, and every service spans all three zones.
+func BenchmarkStorm(b *testing.B) {
+	const seconds, podsPerNode, podsPerService = 60, 30, 100
+	nodeCount := 1000 * *scale
+	c := simulate.New("storm", time.Now().Add(-time.Hour).Truncate(10*time.Minute))
+	nodes, podsOn := make([]*simulate.Node, nodeCount), make([][]*simulate.Pod, nodeCount)
+	for n := range nodes {
+		nodes[n] = c.Node(fmt.Sprintf("gke-storm-%s-%05d", strings.Repeat("n", 47), n), string(rune('a'+n%3)), -200*second)
+	}
+	var service *simulate.Workload
+	for p := range nodeCount * podsPerNode {
+		if p%podsPerService == 0 {
+			service = c.Workload(fact.Deployment, fmt.Sprintf("team-%s-%02d", strings.Repeat("t", 55), p/podsPerService%40), fmt.Sprintf("%s-%05d", strings.Repeat("w", 41), p/podsPerService))
+		}
+		podsOn[p%nodeCount] = append(podsOn[p%nodeCount], service.Run(nodes[p%nodeCount], -190*second))
+	}
+	projection := c.Take()
+	waves := make([][][]byte, seconds)
+	for n, node := range nodes {
+		at := time.Duration(n) * seconds * second / time.Duration(nodeCount)
+		node.Preempt(at)
+		for _, pod := range podsOn[n] {
+			pod.ShutDown(at + second)
+		}
+		waves[at/second] = append(waves[at/second], c.Take()...)
+	}
+	c.Pulses(0, 130*second)
+	waves[seconds-1] = append(waves[seconds-1], c.Take()...)
+	want := replayed(b, config.Defaults(), slices.Concat(append(waves, projection)...), replay.Input{})
+	final := map[string]bool{}
+	for _, e := range want.Episodes {
+		final[fmt.Sprint(message.Renderer{Settings: config.Defaults()}.Draft(e, "").Post.Blocks)] = true
+	}
+
+	r := newRig(b, parts{temporal: testbed.Temporal(b), googlePubSub: true})
+	p, sent := r.serve("serve"), 0
+	for part := range slices.Chunk(projection, 50000) {
+		r.publish(part)
+		sent += len(part)
+		r.awaitEntries(p, sent)
+	}
+	clock := time.NewTicker(second)
+	defer clock.Stop()
+	for _, wave := range waves {
+		<-clock.C
+		r.publish(wave)
+	}
+	last := time.Now()
+	require.Eventually(b, func() bool {
+		messages := r.messages()
+		return len(messages) == 3 && !slices.ContainsFunc(messages, func(m slackstandin.Message) bool { return !final[fmt.Sprint(blocksOf(m))] })
+	}, 5*patience, 100*time.Millisecond)
+	exact := time.Since(last)
+	r.awaitAgreement(want)
+
+	updates, busiest := r.slack.CallsTo(update), 0
+	for i, first := range updates {
+		within := slices.IndexFunc(updates[i:], func(call slackstandin.Call) bool { return call.Time.Sub(first.Time) > time.Minute })
+		busiest = max(busiest, cmp.Or(within+1, len(updates)-i+1)-1)
+	}
+	for _, call := range r.slack.Calls() {
+		assert.Equal(b, "ok", call.Outcome, call.Method)
+	}
+	report(b, map[string]float64{
+		"s-to-exact": exact.Seconds(), "messages": float64(len(r.slack.CallsTo(post))), "updates/min": float64(busiest), "peak-MB": peakMB(p.cmd.Process.Pid),
+		"signals/s": p.metric(b, "temporal_request_total", `operation="SignalWithStartWorkflowExecution"`) / 3 / time.Since(last.Add(-seconds*second)).Seconds(),
+		"cpu-s":     p.metric(b, "process_cpu_seconds_total"),
+	})
+}
