@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
@@ -83,7 +82,8 @@ func (a *app) bootstrap(cmd *cobra.Command, b bootstrap.Bootstrap) (err error) {
 	}
 	if len(result.Wake) > 0 {
 		if err := a.recorrelate(cmd.Context(), result.Wake...); err != nil {
-			return fmt.Errorf("the trust time is recorded, but earlier episodes were not woken; run bootstrap again when Temporal is reachable: %w", err)
+			// The trust time stands, so this is no failure of the bootstrap.
+			a.log.Warn("earlier episodes were not woken; run nodefall recorrelate on each", "episodes", result.Wake, "error", err)
 		}
 	}
 	return nil

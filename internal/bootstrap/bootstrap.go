@@ -149,10 +149,11 @@ func (b Bootstrap) compare(ctx context.Context, s *snapshot.Snapshot, cluster fa
 	}))
 }
 
-// trust records the trust time, unless an earlier one still holds, and lists the episodes to wake.
+// trust records the trust time and lists the episodes to wake, unless an earlier one still holds.
 func (b Bootstrap) trust(ctx context.Context, result *Result) error {
+	renewed := false
 	note := func(feed *projection.Feed) {
-		if !b.Verify && (result.Ended > 0 || feed.DoubtAt(result.At, projection.Unwatched) != "") {
+		if renewed = !b.Verify && (result.Ended > 0 || feed.DoubtAt(result.At, projection.Unwatched) != ""); renewed {
 			feed.Trust(result.At)
 		}
 		result.NoFeed = feed.Newest.IsZero()
@@ -165,7 +166,7 @@ func (b Bootstrap) trust(ctx context.Context, result *Result) error {
 		note(&feed)
 		return err
 	}
-	if err := b.Store.UpdateFeed(ctx, result.Cluster, note); err != nil {
+	if err := b.Store.UpdateFeed(ctx, result.Cluster, note); err != nil || !renewed {
 		return err
 	}
 	episodes, err := b.Store.Episodes(ctx, result.At.Add(-b.Settings.PodRetention.Get()))

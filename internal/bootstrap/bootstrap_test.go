@@ -14,10 +14,12 @@ import (
 
 	"github.com/nodefall/nodefall/internal/bootstrap"
 	"github.com/nodefall/nodefall/internal/config"
+	"github.com/nodefall/nodefall/internal/episode"
 	"github.com/nodefall/nodefall/internal/fact"
 	"github.com/nodefall/nodefall/internal/gkelog"
 	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/metrics"
+	"github.com/nodefall/nodefall/internal/projection"
 	"github.com/nodefall/nodefall/internal/simulate"
 	"github.com/nodefall/nodefall/internal/snapshot"
 	"github.com/nodefall/nodefall/internal/store"
@@ -111,6 +113,17 @@ func TestVerifyWritesNothingAndASecondRunChangesNothing(t *testing.T) {
 	s.list(minute)
 	assert.Equal(t, first.TrustedSince, s.run().TrustedSince)
 	assert.InDelta(t, writes, s.writes(), 0)
+}
+
+func TestOnlyANewTrustTimeWakesUnknownEpisodes(t *testing.T) {
+	s := newSite(t)
+	empty := episode.New(projection.EpisodeID{Cluster: s.ID, Group: s.node.Zone, Start: s.Origin.Add(-time.Hour).Truncate(minute)}, minute)
+	unknown := empty
+	unknown.Losses = []episode.Loss{{Impact: episode.Unknown}}
+	require.NoError(t, s.Store.SaveEpisode(t.Context(), empty, unknown))
+	s.list(0)
+	assert.Equal(t, []string{unknown.ID}, s.run().Wake)
+	assert.Empty(t, s.run().Wake)
 }
 
 func TestASeedNeverOverwritesANewerFact(t *testing.T) {
