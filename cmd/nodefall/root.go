@@ -39,6 +39,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.doctorCommand(),
 		a.episodesCommand(),
 		a.podsCommand(),
+		a.reportCommand(),
 		a.recorrelateCommand(),
 		filterCommand(),
 		a.checkCommand(),

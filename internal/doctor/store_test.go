@@ -14,6 +14,7 @@ import (
 	"github.com/nodefall/nodefall/internal/config"
 	"github.com/nodefall/nodefall/internal/fact"
 	"github.com/nodefall/nodefall/internal/projection"
+	"github.com/nodefall/nodefall/internal/store"
 	"github.com/nodefall/nodefall/internal/store/document"
 	"github.com/nodefall/nodefall/internal/testbed"
 )
@@ -52,12 +53,6 @@ func TestSQLiteFailures(t *testing.T) {
 		}, "mv -n -- "},
 		"other program's":  {execute("PRAGMA user_version = 0"), "mv -n -- "},
 		"upgrade nodefall": {execute("PRAGMA user_version = 99"), "go install"},
-		"permission denied": {func(t *testing.T, path string) {
-			if os.Geteuid() == 0 {
-				t.Skip("root may write any file")
-			}
-			require.NoError(t, os.Chmod(path, 0o400))
-		}, "ls -ld"},
 	} {
 		t.Run(detail, func(t *testing.T) {
 			in := install(t)
@@ -66,6 +61,21 @@ func TestSQLiteFailures(t *testing.T) {
 			c.spoil(t, path)
 			in.expect(want{"store", Failed, detail, c.fix, refuse})
 		})
+	}
+}
+
+func TestAReadOnlyFileFailsForAllButRoot(t *testing.T) {
+	settings, path := config.Defaults(), filepath.Join(t.TempDir(), "nodefall.db")
+	settings.Store = "sqlite:" + path
+	db, err := store.Open(t.Context(), settings)
+	require.NoError(t, err)
+	require.NoError(t, db.Close())
+	require.NoError(t, os.Chmod(path, 0o400))
+	findings, _ := Doctor{Settings: settings, Patience: time.Minute}.store(t.Context())
+	if os.Geteuid() == 0 {
+		assert.Equal(t, OK, findings[0].Status)
+	} else {
+		want{"store", Failed, "permission denied", "ls -ld", refuse}.match(t, findings[0])
 	}
 }
 

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/nodefall/nodefall/internal/config"
+	"github.com/nodefall/nodefall/internal/report"
+	"github.com/nodefall/nodefall/internal/store"
+)
+
+func (a *app) reportCommand() *cobra.Command {
+	var since report.Since
+	var snapshot snapshotFlags
+	cmd := &cobra.Command{
+		Use:   "report [FILE...]",
+		Short: "Sum up a week of losses: causes, workloads hit, recovery times and our own record",
+		Long: "Report reads the store or, if files are given, exported logs. For files the window ends\n" +
+			"where the input does, and --since counts back from there.",
+		Example: `  nodefall report --project acme -o html > week.html
+  nodefall report --project acme --since 2026-03-01 -o markdown
+  nodefall report logs.json --snapshot cluster.json`,
+		RunE: func(cmd *cobra.Command, files []string) error {
+			format, err := a.output("markdown", "md", "html")
+			if err != nil {
+				return err
+			}
+			r, err := a.report(cmd, files, snapshot, since)
+			switch {
+			case err != nil:
+				return err
+			case format == "html":
+				return r.WriteHTML(cmd.OutOrStdout())
+			case format == "markdown" || format == "md":
+				return r.WriteMarkdown(cmd.OutOrStdout())
+			}
+			return a.print(cmd, r)
+		},
+	}
+	cmd.Flags().Var(&since, "since", "start of the window, such as 36h or 2026-03-01 (default: 7d of the store, or all of the files)")
+	snapshot.declare(cmd)
+	config.Declare(cmd.Flags(), config.OutputFlag, config.StoreFlags, config.ClusterFlag, config.RuleFlags)
+	cmd.Flags().Lookup("output").Usage = "text, markdown, json or html"
+	return cmd
+}
+
+func (a *app) report(cmd *cobra.Command, files []string, snapshot snapshotFlags, since report.Since) (*report.Report, error) {
+	if len(files) > 0 {
+		export, err := a.load(cmd, files, snapshot)
+		if err != nil {
+			return nil, err
+		}
+		return report.FromExport(cmd.Context(), export, a.settings, since)
+	}
+	if snapshot != (snapshotFlags{}) {
+		return nil, usagef("--snapshot and --snapshot-at go with exported logs")
+	}
+	s, err := store.OpenExisting(cmd.Context(), a.settings)
+	if err != nil {
+		return nil, err
+	}
+	defer s.Close()
+	return report.FromStore(cmd.Context(), s, a.settings, since)
+}

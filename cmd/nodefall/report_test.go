@@ -1,0 +1,71 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/nodefall/nodefall/internal/fact"
+	"github.com/nodefall/nodefall/internal/report"
+	"github.com/nodefall/nodefall/internal/simulate"
+)
+
+// twoPreemptions is an hour of logs, in which payments/api loses both Pods at minute 10 and an empty Node goes at minute 50.
+func twoPreemptions() string {
+	c := simulate.New("prod", time.Date(2026, 3, 3, 2, 0, 0, 0, time.UTC))
+	c.Pulses(0, time.Hour)
+	lost, spare := c.Node("gke-prod-spot-1", "a", 0), c.Node("gke-prod-spot-2", "a", 0)
+	api := c.Workload(fact.Deployment, "payments", "api")
+	for range 2 {
+		api.Run(lost, time.Second).ShutDown(10 * time.Minute)
+		api.Run(spare, 10*time.Minute+16*time.Second)
+	}
+	lost.Preempt(10 * time.Minute)
+	c.Node("gke-prod-spot-3", "b", 0).Preempt(50 * time.Minute)
+	return string(bytes.Join(c.Take(), []byte("\n")))
+}
+
+func TestReportOnFilesCountsBackFromTheirEnd(t *testing.T) {
+	read := func(args ...string) (r report.Report) {
+		got := nodefallWithInput(t, twoPreemptions(), append([]string{"report", "-", "-o", "json"}, args...)...)
+		require.Equal(t, 0, got.code, got.stderr)
+		require.NoError(t, json.Unmarshal([]byte(got.stdout), &r))
+		return r
+	}
+	whole := read()
+	assert.Equal(t, time.Hour, whole.To.Sub(whole.From))
+	assert.Equal(t, report.Counts{{Name: "asia-northeast3-a", Losses: 1}, {Name: "asia-northeast3-b", Losses: 1}}, whole.Forced.ByZone)
+	assert.Equal(t, new(18.0), whole.Forced.Recovery.Median)
+	assert.Len(t, whole.Forced.Workloads[0].MaybeAtZero, 1, "without a snapshot, more replicas may exist")
+	assert.Nil(t, whole.Forced.FirstPost)
+
+	for _, since := range []string{"30m", "30m ago", "2026-03-03T02:30Z"} {
+		late := read("--since", since)
+		assert.Equal(t, 1, late.Forced.Losses, since)
+		assert.Contains(t, late.Window, "counts back from there")
+	}
+	assert.Equal(t, report.NotYetFed, read("--since", "7d").Gaps[0].Kind)
+}
+
+func TestReportFormats(t *testing.T) {
+	for format, start := range map[string]string{"text": "Node losses", "md": "# Node losses", "markdown": "# Node losses", "html": "<!DOCTYPE html>"} {
+		got := nodefallWithInput(t, twoPreemptions(), "report", "-", "-o", format)
+		assert.Regexp(t, "^"+start, got.stdout)
+		assert.Contains(t, got.stdout, "payments/api")
+	}
+}
+
+func TestReportRefusesWrongCallsAndAMissingStore(t *testing.T) {
+	missing := "sqlite:" + filepath.Join(t.TempDir(), "typo.db")
+	for _, args := range [][]string{{"--since", "soon"}, {"--since", "0"}, {"-o", "pdf"}, {"--snapshot", "cluster.json"}} {
+		assert.Equal(t, 2, nodefall(t, append([]string{"report", "--store", missing}, args...)...).code, args)
+	}
+	got := nodefall(t, "report", "--store", missing)
+	assert.Equal(t, 1, got.code)
+	assert.Contains(t, got.stderr, "no store at")
+}
