@@ -28,6 +28,7 @@ func nodefallWithInput(t *testing.T, stdin string, args ...string) outcome {
 
 func TestAWrongCallExitsWithTwo(t *testing.T) {
 	for _, args := range [][]string{
+		{"watch"}, {"serve", "--watch"}, {"watch", "--cluster", "a", "--only-clusters", "b"},
 		{"nonsense"},
 		{"version", "--nonsense"},
 		{"version", "extra"},

@@ -36,7 +36,7 @@ type verdict struct {
 	voluntary, inferred bool
 }
 
-var signVerdicts = map[Sign]verdict{ //nolint:exhaustive // noSign says nothing.
+var signVerdicts = map[Sign]verdict{
 	spotEvent:          {cause: fact.SpotPreemption, evidence: "Karpenter's SpotInterrupted Event"},
 	unhealthyEvent:     {cause: fact.Unhealthy, evidence: "Karpenter's InstanceUnhealthy Event"},
 	reservationEvent:   {cause: fact.UnknownCause, evidence: "Karpenter's Event that the capacity reservation was taken back"},

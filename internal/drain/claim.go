@@ -31,7 +31,7 @@ func (c *claim) owns(n *node) bool {
 // claim returns the NodeClaim of that name, which may be new to us.
 func (t *Tracker) claim(name string, at time.Time) *claim {
 	c := t.claims[name]
-	if c == nil || c.Gone && c.node != nil && c.node.forgotten {
+	if c == nil {
 		c = &claim{Claim: Claim{Name: name}}
 		t.claims[name] = c
 	}
@@ -68,6 +68,9 @@ func (t *Tracker) adoptClaim(n *node, at time.Time) {
 }
 
 func (o Claim) applyTo(t *Tracker, at time.Time) {
+	if old := t.claims[o.Name]; old != nil && old.Gone && !o.Gone {
+		delete(t.claims, o.Name) // The name has a new bearer.
+	}
 	c := t.claim(o.Name, at)
 	withdrawn := c.Reason != "" && o.Reason == ""
 	if o.Gone {

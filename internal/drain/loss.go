@@ -55,7 +55,7 @@ func resume(told fact.Loss, now time.Time) *loss {
 	l := &loss{id: told.ID, trigger: shutDown, start: told.At, triggered: told.At, noticed: now, progressed: told.At, told: &told, resumed: true}
 	if d := told.Drain; d != nil {
 		l.trigger, l.drains, l.down, l.holds = interrupted, true, d.Down, slices.Clone(d.HeldBy)
-		if told.Voluntary {
+		if !d.Karpenter || told.Cause == fact.Manual {
 			l.trigger = evicted
 		}
 	}

@@ -58,6 +58,8 @@ func (i Impact) Short() bool { return i == Pending || i == Unknown }
 const (
 	NoCluster projection.Doubt = "no-cluster"
 	Expired   projection.Doubt = "expired"
+	// NotWatching stands for either of the feed's own, in a cluster whose watcher restores trust by itself.
+	NotWatching projection.Doubt = "not-watching"
 )
 
 // Loss is one lost Node and the Pods that it hit.

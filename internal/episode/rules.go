@@ -65,6 +65,9 @@ func (r Rules) grade(loss *Loss, feed *projection.Feed, now time.Time) (Impact, 
 		return Unknown, projection.NotBootstrapped
 	}
 	if doubt := feed.DoubtAt(loss.At, loss.Basis.Created); doubt != "" {
+		if feed.Source == fact.FromWatch {
+			doubt = NotWatching
+		}
 		return Unknown, doubt
 	}
 	if caughtUp {

@@ -69,6 +69,7 @@ var english = phrasebook{
 	doubts: map[projection.Doubt]string{
 		projection.NotBootstrapped: "Pods may be missing for %s older than the feed. Run nodefall bootstrap to cover such Nodes.",
 		projection.FeedGap:         "Pods may be missing for %s because the feed had a gap. Run nodefall bootstrap to restore trust.",
+		episode.NotWatching:        "Pods may be missing for %s lost while nodefall was not watching the cluster.",
 		episode.NoCluster:          "No known cluster has the name of %s, so the Pods cannot be told.",
 		episode.Expired:            "The Pod records for %s had already expired.",
 	},

@@ -71,6 +71,7 @@ var korean = phrasebook{
 	doubts: map[projection.Doubt]string{
 		projection.NotBootstrapped: "%s는 로그 수집 전부터 있던 노드라 빠진 파드가 있을 수 있습니다. nodefall bootstrap을 실행하세요.",
 		projection.FeedGap:         "로그 수집에 공백이 있어 %s에서 빠진 파드가 있을 수 있습니다. nodefall bootstrap을 다시 실행하세요.",
+		episode.NotWatching:        "클러스터를 감시하지 않는 동안 손실된 %s에서 빠진 파드가 있을 수 있습니다.",
 		episode.NoCluster:          "%s가 어느 클러스터에 속하는지 알 수 없어 파드를 확인할 수 없습니다.",
 		episode.Expired:            "%s의 파드 기록은 보관 기간이 지났습니다.",
 	},

@@ -222,7 +222,7 @@ func (w writer) summary() string {
 func (w writer) doubts() []string {
 	e, say := w.episode, w.say
 	var lines []string
-	for _, doubt := range []projection.Doubt{episode.NoCluster, projection.FeedGap, projection.NotBootstrapped, episode.Expired} {
+	for _, doubt := range []projection.Doubt{episode.NoCluster, projection.FeedGap, projection.NotBootstrapped, episode.NotWatching, episode.Expired} {
 		n := 0
 		for i := range e.Losses {
 			if e.Losses[i].Doubt == doubt {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/nodefall/nodefall/internal/drain"
+	"github.com/nodefall/nodefall/internal/fact"
 	"github.com/nodefall/nodefall/internal/kube"
 	"github.com/nodefall/nodefall/internal/kubecall"
 	"github.com/nodefall/nodefall/internal/snapshot"
@@ -36,7 +37,7 @@ func (r Resource) selection() kube.Selection {
 
 // inventory is what the allow-list keeps of one list of the cluster.
 type inventory struct {
-	snapshot  snapshot.Snapshot
+	seeds     []fact.Fact
 	found     []drain.Observation
 	evictions []datedEviction
 	// versions lacks the resources that could not be listed.
@@ -88,7 +89,7 @@ func (inv *inventory) add(mirror *Mirror, resource Resource, item []byte) error 
 		if json.Unmarshal(item, &object) != nil {
 			return errors.New("a field has the wrong type")
 		}
-		return inv.snapshot.AddNode(&object)
+		return inv.seed(mirror, (*snapshot.Snapshot).AddNode, &object)
 	}
 	pod := change.pod
 	if pod == nil {
@@ -102,5 +103,21 @@ func (inv *inventory) add(mirror *Mirror, resource Resource, item []byte) error 
 	if state.finished {
 		return nil
 	}
-	return inv.snapshot.AddPod(pod)
+	return inv.seed(mirror, (*snapshot.Snapshot).AddPod, pod)
+}
+
+// seed keeps an object's facts. A snapshot of the whole cluster would hold them all twice.
+func (inv *inventory) seed(mirror *Mirror, add func(*snapshot.Snapshot, *kubecall.Object) error, object *kubecall.Object) error {
+	var one snapshot.Snapshot
+	if err := add(&one, object); err != nil {
+		return err
+	}
+	for _, f := range one.Facts(mirror.cluster) {
+		if f.Pod != nil && f.Pod.Node != "" {
+			f.Pod.NodeUID = mirror.nodes[f.Pod.Node]
+			f.ID = fact.NewID(f.ID, f.Pod.NodeUID)
+		}
+		inv.seeds = append(inv.seeds, f)
+	}
+	return nil
 }

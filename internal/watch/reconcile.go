@@ -62,7 +62,7 @@ func reconcile(m *Mirror, past stored, inv *inventory) *reconciliation {
 			known[g.UID] = true
 			history := historyOf(record, g, past.heard, m.nodes[record.Name] != g.UID)
 			switch {
-			case g.Ended == projection.Forever:
+			case g.Ended.Equal(projection.Forever):
 				// Just inside the gap, where the impact is unknown and the Pods that we knew are still there.
 				m.tracker.Found(at.Add(-time.Microsecond), history)
 				if history.Missing {
@@ -82,20 +82,17 @@ func reconcile(m *Mirror, past stored, inv *inventory) *reconciliation {
 		m.tracker.Found(projection.Earliest(eviction.at, at), eviction.Eviction)
 	}
 
-	inv.snapshot.At = at
 	var nodeSeeds []fact.Fact
-	r.facts = inv.snapshot.Facts(m.cluster)
-	pods := r.facts[:0]
-	for _, seed := range r.facts {
-		switch {
-		case seed.Kind.AboutPod():
-			r.livePods[seed.UID], pods = true, append(pods, redated(seed, projection.Earliest(seed.At, at)))
-		case !known[seed.UID]:
-			nodeSeeds = append(nodeSeeds, redated(seed, projection.Earliest(projection.Latest(seed.At, past.heard), at)))
+	r.facts = inv.seeds[:0]
+	for _, seed := range inv.seeds {
+		if seed = redated(seed, r.gap); seed.Kind.AboutPod() {
+			r.livePods[seed.UID], r.facts = true, append(r.facts, seed)
+		} else if !known[seed.UID] {
+			nodeSeeds = append(nodeSeeds, seed)
 		}
 	}
 	// A vanished Node's loss comes before whatever ends its generation, or a crash between the two would hide it.
-	r.facts = append(pods, slices.Concat(retold, m.tracker.Losses(at), inv.snapshot.Farewells(m.cluster, gone), nodeSeeds)...)
+	r.facts = append(r.facts, slices.Concat(retold, m.tracker.Losses(at), r.farewells(m.cluster, gone), nodeSeeds)...)
 	return r
 }
 
@@ -124,8 +121,12 @@ func recentLosses(record projection.Node, heard time.Time) []fact.Fact {
 }
 
 // redated keeps a seed's whole-second time from overtaking the exact times of the changes around it.
-func redated(seed fact.Fact, at time.Time) fact.Fact {
-	if !at.Equal(seed.At) {
+func redated(seed fact.Fact, gap projection.Interval) fact.Fact {
+	at := seed.At
+	if seed.Kind != fact.PodSeen { // Had a Node come or a Pod been told to go before the gap, we would have seen it.
+		at = projection.Latest(at, gap.From)
+	}
+	if at = projection.Earliest(at, gap.To); !at.Equal(seed.At) {
 		seed.At, seed.ID = at, fact.NewID(seed.ID, strconv.FormatInt(at.UnixMicro(), 10))
 	}
 	return seed
@@ -173,6 +174,10 @@ func (w *Watcher) endMissingPods(ctx context.Context, r *reconciliation, nodes [
 			gone = append(gone, snapshot.Ghost{Object: snapshot.Object{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}})
 		}
 	}
+	return w.write(ctx, r.farewells(w.Cluster, gone))
+}
+
+func (r *reconciliation) farewells(cluster fact.Cluster, gone []snapshot.Ghost) []fact.Fact {
 	list := snapshot.Snapshot{At: r.gap.To}
-	return w.write(ctx, list.Farewells(w.Cluster, gone))
+	return list.Farewells(cluster, gone)
 }

@@ -64,6 +64,7 @@ func (w *Watcher) Run(ctx context.Context) error {
 	for {
 		began := time.Now()
 		s, err := w.open(ctx)
+		listing := time.Since(began)
 		if err == nil {
 			admitted, err = true, s.run(ctx, writing)
 		}
@@ -78,7 +79,8 @@ func (w *Watcher) Run(ctx context.Context) error {
 			pause.Reset()
 		}
 		w.Log.Warn("not watching: this is a gap until the cluster has been listed again", "cluster", w.Cluster, "error", err)
-		if err := sleep(ctx, pause.NextBackOff()); err != nil {
+		// Waiting as long as a list takes spares a large cluster's API server while sessions keep failing.
+		if err := sleep(ctx, max(pause.NextBackOff(), min(listing, longestPause))); err != nil {
 			return err
 		}
 	}
