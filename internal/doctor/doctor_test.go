@@ -147,9 +147,9 @@ func TestAMissingSubscription(t *testing.T) {
 func TestAClientThatCannotBeMadeAsksForAProjectOrCredentials(t *testing.T) {
 	s, cause := config.Defaults(), errors.New("cause")
 	s.Subscriptions = []string{"logs"}
-	assert.ErrorContains(t, NoPubSub(s, cause), "NODEFALL_PROJECT")
+	require.ErrorContains(t, NoPubSub(s, cause), "NODEFALL_PROJECT")
 	s.Project = "acme"
-	assert.ErrorContains(t, NoPubSub(s, cause), "gcloud auth application-default login")
+	require.ErrorContains(t, NoPubSub(s, cause), "gcloud auth application-default login")
 	assert.ErrorContains(t, NoStore(s, cause), "gcloud auth application-default login")
 }
 
