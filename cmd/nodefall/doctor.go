@@ -35,6 +35,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		if wrongSettings != nil {
 			report = doctor.WrongSettings(a.settings.Config, wrongSettings)
 		} else {
+			a.settings.Watch = a.watches(cmd)
 			report = doctor.Doctor{
 				Settings: a.settings, Temporal: service.TemporalOptions, PubSub: service.ConnectPubSub,
 				Post: post, Patience: doctor.Patience, WorkerWait: 2 * time.Second, Now: time.Now(),
@@ -49,7 +50,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		return errFindings
 	}
 	cmd.Flags().BoolVar(&post, "post", false, "send a test message to each channel, read it back and edit it")
-	config.Declare(cmd.Flags(), config.OutputFlag)
+	config.Declare(cmd.Flags(), config.OutputFlag, config.WatchFlag, config.KubeconfigFlag, config.ClusterFlag)
 	return cmd
 }
 

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -26,6 +27,14 @@ func TestDoctorReportsAWrongConfigFileAsItsFirstCheck(t *testing.T) {
 	assert.Contains(t, report.Checks[0].Fix, "'"+file+"'")
 
 	assert.Equal(t, 2, nodefall(t, "doctor", "--config", file, "-o", "yaml").code)
+}
+
+func TestDoctorTakesEveryFlagOfServe(t *testing.T) {
+	a := &app{}
+	flags := a.doctorCommand().Flags()
+	a.serveCommand().Flags().VisitAll(func(flag *pflag.Flag) {
+		assert.Equal(t, flag.Name != "dev", flags.Lookup(flag.Name) != nil, flag.Name)
+	})
 }
 
 func TestServeAndDoctorFailAlikeOnAMissingSubscription(t *testing.T) {

@@ -14,7 +14,7 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd := serviceCommand("serve", "Run the starter and the worker in one process")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		var watched *kube.Client
-		if a.settings.Watch || cmd.Flags().Changed("kubeconfig") && !cmd.Flags().Changed("watch") {
+		if a.watches(cmd) {
 			if watched, err = a.clusterToWatch(); err != nil {
 				return err
 			}
@@ -33,6 +33,10 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&dev, "dev", false, "use a local Temporal, Pub/Sub, SQLite and Slack stand-in")
 	config.Declare(cmd.Flags(), config.WatchFlag, config.KubeconfigFlag, config.ClusterFlag)
 	return cmd
+}
+
+func (a *app) watches(cmd *cobra.Command) bool {
+	return a.settings.Watch || cmd.Flags().Changed("kubeconfig") && !cmd.Flags().Changed("watch")
 }
 
 func (a *app) starterCommand() *cobra.Command {

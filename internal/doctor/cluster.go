@@ -35,6 +35,9 @@ func (d Doctor) clusters(feeds []projection.Feed) (findings []Finding) {
 	for _, cluster := range d.Settings.Clusters {
 		named = append(named, cluster.Name)
 	}
+	if watched, err := fact.ParseCluster(d.Settings.Cluster); err == nil && d.Settings.Watch {
+		named = append(named, watched)
+	}
 	for i, cluster := range named {
 		fed := slices.ContainsFunc(feeds, func(f projection.Feed) bool { return cluster.Matches(f.Cluster) })
 		if !fed && d.Settings.Router().Ours(cluster) && slices.Index(named, cluster) == i {
@@ -69,7 +72,7 @@ func (d Doctor) lag(feed projection.Feed) Finding {
 }
 
 func (d Doctor) mendFeed(f Finding, feed projection.Feed) Finding {
-	if feed.Source == fact.FromWatch {
+	if feed.Source == fact.FromWatch || d.Settings.Watch && d.Settings.Cluster != "" && d.Settings.Cluster == flagValue(feed.Cluster) {
 		return f.fix("Start its watcher", d.onCluster("watch", feed.Cluster))
 	}
 	return f.fix("See that a starter runs, and that the log sink has the filter", d.updateSink(feed.Cluster))

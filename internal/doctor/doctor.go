@@ -71,7 +71,7 @@ func (d Doctor) withoutSubscription(feeds []projection.Feed) Finding {
 	from := func(source fact.Source) bool {
 		return slices.ContainsFunc(feeds, func(f projection.Feed) bool { return f.Source == source && d.Settings.Router().Ours(f.Cluster) })
 	}
-	if from(fact.FromWatch) && !from(fact.FromLog) {
+	if d.Settings.Watch || from(fact.FromWatch) && !from(fact.FromLog) {
 		return c.found(Skipped, "clusters are fed by the watcher")
 	}
 	return c.found(Failed, "none is set, so no log entry can arrive").

@@ -144,6 +144,16 @@ func TestAMissingSubscription(t *testing.T) {
 	in.expect(want{"subscription", Skipped, "fed by the watcher", "", carryOn})
 }
 
+func TestAWatcherThatHasNotStartedNeedsNoSubscription(t *testing.T) {
+	in := install(t)
+	in.Settings.Subscriptions, in.Settings.Watch, in.Settings.Cluster, in.Settings.Kubeconfig = nil, true, "eks", "my config"
+	in.expect(want{"subscription", Skipped, "fed by the watcher", "", carryOn})
+	in.expect(want{"feed", Failed, "nothing has arrived", "--cluster eks --kubeconfig 'my config'", carryOn})
+
+	in.Settings.Store += ".new"
+	in.expect(want{"store", Failed, "no store", "--watch --cluster eks --kubeconfig 'my config'", carryOn})
+}
+
 func TestAClientThatCannotBeMadeAsksForAProjectOrCredentials(t *testing.T) {
 	s, cause := config.Defaults(), errors.New("cause")
 	s.Subscriptions = []string{"logs"}

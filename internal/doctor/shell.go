@@ -46,6 +46,12 @@ func service(settings *config.Settings, command string) string {
 			args = append(args, "--subscription", subscription)
 		}
 	}
+	if settings.Watch && (command == "serve" || command == "doctor") {
+		args = append(args, "--watch", "--cluster", settings.Cluster)
+		if settings.Kubeconfig != "" {
+			args = append(args, "--kubeconfig", settings.Kubeconfig)
+		}
+	}
 	if settings.Shadow {
 		args = append(args, "--shadow")
 	} else if settings.SlackChannel != "" {
