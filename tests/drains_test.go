@@ -22,7 +22,7 @@ func TestTheKarpenterDemoTellsItsStoryInOneMessage(t *testing.T) {
 	output, err := exec.Command(testbed.Binary(t), "demo", "--scenario", "karpenter").CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	for _, want := range []string{
-		"payments/api lost 2 of 2 Pods, back in 18 s", "The lost replicas shared one Node", "Consolidation · 3 Nodes",
+		"payments/api lost 2 of 2 Pods, back after 18 s", "The lost replicas shared one Node", "Consolidation · 3 Nodes",
 		"3 of 24 Nodes at once; the default 10% budget allowed 3", "decided 02:00:00 UTC", "Messages in the channel: 1.",
 	} {
 		assert.Contains(t, string(output), want)

@@ -214,7 +214,7 @@ func TestSilenceIsAnnouncedOnceAndTheNoticeEditedWhenItEnds(t *testing.T) {
 	i.send()
 	r.eventually(func(t *assert.CollectT) {
 		require.NotEmpty(t, r.messages())
-		assert.Contains(t, r.messages()[0].Text, "no log entries since")
+		assert.Contains(t, r.messages()[0].Text, "nothing heard from the cluster since")
 	})
 	notice := r.messages()[0]
 	assert.Positive(t, p.metric(t, "nodefall_feed_lag_seconds", r.name))

@@ -44,11 +44,18 @@ func (c Cluster) Matches(other Cluster) bool {
 	return same(c.Project, other.Project) && same(c.Location, other.Location) && same(c.Name, other.Name)
 }
 
-// MarshalText implements encoding.TextMarshaler.
-func (c Cluster) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+// MarshalText implements encoding.TextMarshaler. The zero value is the empty text.
+func (c Cluster) MarshalText() ([]byte, error) {
+	if c == (Cluster{}) {
+		return nil, nil
+	}
+	return []byte(c.String()), nil
+}
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (c *Cluster) UnmarshalText(text []byte) (err error) {
-	*c, err = ParseCluster(string(text))
+	if *c = (Cluster{}); len(text) > 0 {
+		*c, err = ParseCluster(string(text))
+	}
 	return err
 }

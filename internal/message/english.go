@@ -96,7 +96,7 @@ var english = phrasebook{
 	alert:        "Needs attention",
 	allClear:     "Recovered",
 	falseAlarm:   "Later log entries show that no service was left without Pods or slow to recover.",
-	silent:       "%s: no log entries since %s",
+	silent:       "%s: nothing heard from the cluster since %s",
 	silentAdvice: "Lost Nodes cannot be reported while the feed is silent. Run nodefall doctor.",
-	resumed:      "%s: log entries are arriving again, after a silence from %s that lasted %s",
+	resumed:      "%s: the feed is arriving again, after a silence from %s that lasted %s",
 }

@@ -98,7 +98,7 @@ var korean = phrasebook{
 	alert:        "확인 필요",
 	allClear:     "복구됨",
 	falseAlarm:   "뒤늦게 들어온 로그를 보면 파드가 모두 없어졌거나 복구가 늦어진 서비스는 없었습니다.",
-	silent:       "%s: %s 이후 로그가 들어오지 않습니다",
-	silentAdvice: "로그가 끊긴 동안에는 노드 손실을 알릴 수 없습니다. nodefall doctor를 실행하세요.",
-	resumed:      "%s: 로그가 다시 들어옵니다(%s부터 %s 동안 끊김)",
+	silent:       "%s: %s 이후 클러스터에서 아무 신호도 들어오지 않습니다",
+	silentAdvice: "신호가 끊긴 동안에는 노드 손실을 알릴 수 없습니다. nodefall doctor를 실행하세요.",
+	resumed:      "%s: 신호가 다시 들어옵니다(%s부터 %s 동안 끊김)",
 }
