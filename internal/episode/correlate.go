@@ -126,7 +126,7 @@ func (c *correlation) lossesOn(ctx context.Context, names []string, episode stri
 	if err != nil {
 		return nil, err
 	}
-	byNode := map[string][]placement.Pod{}
+	byNode := map[string][]*placement.Pod{}
 	for _, pod := range pods {
 		byNode[pod.Node] = append(byNode[pod.Node], pod)
 	}
@@ -141,7 +141,7 @@ func (c *correlation) lossesOn(ctx context.Context, names []string, episode stri
 	return losses, nil
 }
 
-func (c *correlation) describe(node string, placed placement.Loss, victims []placement.Pod) Loss {
+func (c *correlation) describe(node string, placed placement.Loss, victims []*placement.Pod) Loss {
 	generation := placed.Generation
 	loss := Loss{Loss: placed.Loss.Loss, Node: node, NodeUID: generation.UID, Pods: []Pod{}}
 	loss.Basis = Basis{Described: generation.SawCreation || generation.Node != nil, Noticed: c.now}
@@ -155,7 +155,7 @@ func (c *correlation) describe(node string, placed placement.Loss, victims []pla
 		loss.Gone = generation.Ended
 	}
 	for i := range victims {
-		pod := c.Rules.System.Describe(&victims[i])
+		pod := c.Rules.System.Describe(victims[i])
 		if loss.Pods = append(loss.Pods, pod); pod.Class == workload.User {
 			loss.UserPods++
 		} else {
@@ -191,7 +191,7 @@ func (c *correlation) readNodes(ctx context.Context, names []string) error {
 	return err
 }
 
-func (c *correlation) readPods(ctx context.Context, index projection.PodIndex, values []string, since time.Time) ([]placement.Pod, error) {
+func (c *correlation) readPods(ctx context.Context, index projection.PodIndex, values []string, since time.Time) ([]*placement.Pod, error) {
 	records, err := projection.FindPods(ctx, c.View, projection.PodQuery{Cluster: c.feed.Cluster, Index: index, Values: values, Since: since})
 	return placement.Reduce(records), err
 }

@@ -52,26 +52,25 @@ func (c *correlation) workloads(ctx context.Context, e Episode) ([]workload.Row,
 		for i := range chunk {
 			keys[i] = rowKey(chunk[i])
 		}
-		byWorkload, err := c.readGroups(ctx, e, projection.ByWorkload, keys)
+		pods, err := c.readReplicas(ctx, e, projection.ByWorkload, keys)
 		if err != nil {
 			return nil, err
 		}
-		apps := map[string]bool{}
-		for _, pods := range byWorkload {
-			if app := appOf(pods); app != "" {
-				apps[app] = true
-			}
-		}
-		byApp, err := c.readGroups(ctx, e, projection.ByApp, slices.Collect(maps.Keys(apps)))
+		related, err := c.readRelated(ctx, e, pods)
 		if err != nil {
 			return nil, err
 		}
-		for i, key := range keys {
-			pods := byWorkload[key]
-			twins := slices.DeleteFunc(slices.Clone(byApp[appOf(pods)]), func(p placement.Pod) bool { return p.Owner.Name == chunk[i].Name })
+		for i, row := range chunk {
+			own := keep(pods, func(p *placement.Pod) bool {
+				return p.Owner.Name == row.Name && p.Namespace == row.Namespace && p.Owner.Kind == row.Kind
+			})
+			app := appOf(own)
+			twins := keep(related, func(p *placement.Pod) bool {
+				return p.Owner.App == app && app != "" && p.Namespace == row.Namespace && p.Owner.Name != row.Name
+			})
 			chunk[i].Complete = complete
 			chunk[i].Service = workload.Assess(workload.Evidence{
-				Episode: e.ID, Pods: pods, Twins: twins, Nodes: c.nodes,
+				Episode: e.ID, Pods: own, Twins: twins, Nodes: c.nodes,
 				BoundOnly: c.feed.Lacks(fact.PodStatus), Newest: c.feed.Newest,
 			}, c.Rules.Patience)
 		}
@@ -79,31 +78,47 @@ func (c *correlation) workloads(ctx context.Context, e Episode) ([]workload.Row,
 	return RollUp(e, services), nil
 }
 
-// readGroups reads the Pods with the given index values, by value, and their Nodes.
-func (c *correlation) readGroups(ctx context.Context, e Episode, index projection.PodIndex, values []string) (map[string][]placement.Pod, error) {
+// readRelated reads the Pods of the other Deployments that may share an app label with these Pods.
+func (c *correlation) readRelated(ctx context.Context, e Episode, pods []*placement.Pod) ([]*placement.Pod, error) {
+	apps, namedAfterApp := map[string]bool{}, map[string]bool{}
+	for i, pod := range pods {
+		if pod.Owner.App == "" || i > 0 && pod.Owner == pods[i-1].Owner && pod.Namespace == pods[i-1].Namespace {
+			continue
+		}
+		apps[projection.AppValue(pod.Namespace, pod.Owner.App)] = true
+		if pod.Owner.App != pod.Owner.Name {
+			namedAfterApp[projection.WorkloadValue(pod.Namespace, fact.Owner{Kind: fact.Deployment, Name: pod.Owner.App})] = true
+		}
+	}
+	byApp, err := c.readReplicas(ctx, e, projection.ByApp, slices.Collect(maps.Keys(apps)))
+	if err != nil {
+		return nil, err
+	}
+	byName, err := c.readReplicas(ctx, e, projection.ByWorkload, slices.Collect(maps.Keys(namedAfterApp)))
+	return append(byApp, keep(byName, func(p *placement.Pod) bool { return p.Owner.App == p.Owner.Name })...), err
+}
+
+// readReplicas reads the Pods that were there at or after the episode's start, and their Nodes.
+func (c *correlation) readReplicas(ctx context.Context, e Episode, index projection.PodIndex, values []string) ([]*placement.Pod, error) {
 	pods, err := c.readPods(ctx, index, values, e.Losses[0].At.Add(-c.Rules.LookBack))
 	if err != nil {
 		return nil, err
 	}
-	groups, nodes := map[string][]placement.Pod{}, make([]string, len(pods))
+	nodes := make([]string, len(pods))
 	for i, pod := range pods {
-		value := projection.WorkloadValue(pod.Namespace, pod.Owner)
-		if index == projection.ByApp {
-			value = projection.AppValue(pod.Namespace, pod.Owner.App)
-		}
-		groups[value], nodes[i] = append(groups[value], pod), pod.Node
+		nodes[i] = pod.Node
 	}
-	return groups, c.readNodes(ctx, nodes)
+	return pods, c.readNodes(ctx, nodes)
 }
 
-// appOf is a Deployment's value in the app index, whatever order its Pods are in.
-func appOf(pods []placement.Pod) string {
-	app := ""
-	for i := range pods {
-		app = max(app, pods[i].Owner.App)
+func keep(pods []*placement.Pod, wanted func(*placement.Pod) bool) []*placement.Pod {
+	return slices.DeleteFunc(slices.Clone(pods), func(p *placement.Pod) bool { return !wanted(p) })
+}
+
+// appOf is a Deployment's app label, whatever order its Pods are in.
+func appOf(pods []*placement.Pod) (app string) {
+	for _, pod := range pods {
+		app = max(app, pod.Owner.App)
 	}
-	if app == "" {
-		return ""
-	}
-	return projection.AppValue(pods[0].Namespace, app)
+	return app
 }

@@ -75,18 +75,20 @@ func TestReplicasAreCountedAcrossZones(t *testing.T) {
 }
 
 func TestAStandardTwinIsCounted(t *testing.T) {
-	w := newWorld(t)
-	spot, floor, standard := w.deployment("web-spot"), w.deployment("web-floor"), w.Node("gke-prod-standard-1", "a", long)
-	spot.App, floor.App = "web", "web"
-	spot.Run(w.node, long)
-	for range 3 {
-		floor.Run(standard, long+s)
+	for spotName, floorName := range map[string]string{"web-spot": "web-floor", "web": "web-floor", "web-burst": "web"} {
+		w := newWorld(t)
+		spot, floor, standard := w.deployment(spotName), w.deployment(floorName), w.Node("gke-prod-standard-1", "a", long)
+		spot.App, floor.App = "web", "web"
+		spot.Run(w.node, long)
+		for range 3 {
+			floor.Run(standard, long+s)
+		}
+		floor.Run(standard, long+s).NotReady(10 * s)
+		floor.Run(w.spare, long)
+		w.node.Preempt(0)
+		assert.Equal(t, &workload.Standard{Before: 4, Fewest: 3}, w.worst().Standard, spotName)
+		assert.Empty(t, w.worst().Rules)
 	}
-	floor.Run(standard, long+s).NotReady(10 * s)
-	floor.Run(w.spare, long)
-	w.node.Preempt(0)
-	assert.Equal(t, &workload.Standard{Before: 4, Fewest: 3}, w.worst().Standard)
-	assert.Empty(t, w.worst().Rules)
 }
 
 func TestWorstComesFirstAndOnlyUserServicesAreSevere(t *testing.T) {

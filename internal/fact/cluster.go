@@ -30,10 +30,17 @@ func ParseCluster(s string) (Cluster, error) {
 	if len(parts) == 1 {
 		parts = []string{Absent, Absent, s}
 	}
-	if len(parts) != 3 || slices.ContainsFunc(parts, func(p string) bool { return !isSegment(p) }) {
-		return Cluster{}, fmt.Errorf("cluster %q is neither NAME nor PROJECT/LOCATION/NAME", s)
+	if len(parts) == 3 {
+		if c := (Cluster{Project: parts[0], Location: parts[1], Name: parts[2]}); c.valid() && isText(c.Project) && isText(c.Location) && isText(c.Name) {
+			return c, nil
+		}
 	}
-	return Cluster{Project: parts[0], Location: parts[1], Name: parts[2]}, nil
+	return Cluster{}, fmt.Errorf("cluster %q is neither NAME nor PROJECT/LOCATION/NAME", s)
+}
+
+// valid reports whether c's text form can be split into its parts again.
+func (c Cluster) valid() bool {
+	return !slices.ContainsFunc([]string{c.Project, c.Location, c.Name}, func(part string) bool { return part == "" || strings.Contains(part, "/") })
 }
 
 func (c Cluster) String() string { return c.Project + "/" + c.Location + "/" + c.Name }

@@ -88,7 +88,11 @@ type Node struct {
 
 // NewID hashes the parts that identify a fact.
 func NewID(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	joined := make([]byte, 0, 256)
+	for _, part := range parts {
+		joined = append(append(joined, part...), 0)
+	}
+	sum := sha256.Sum256(joined[:max(len(joined)-1, 0)])
 	return hex.EncodeToString(sum[:12])
 }
 

@@ -65,10 +65,14 @@ func Seal(facts []Fact) error {
 }
 
 func (f *Fact) seal() error {
-	if !isSegment(f.Cluster.Project) || !isSegment(f.Cluster.Location) || !isSegment(f.Cluster.Name) {
+	if !f.Cluster.valid() {
 		return errors.New("no valid project, location or cluster name")
 	}
-	texts := append(make([]*string, 0, 16), &f.Cluster.Project, &f.Cluster.Location, &f.Cluster.Name, &f.Namespace, &f.Name, &f.UID)
+	// A record keeps its subject once and each event's own strings, so the two do not share memory.
+	if err := detach(&f.Cluster.Project, &f.Cluster.Location, &f.Cluster.Name, &f.Namespace, &f.Name, &f.UID); err != nil {
+		return err
+	}
+	texts := make([]*string, 0, 8)
 	if p := f.Pod; p != nil {
 		texts = append(texts, &p.Node, &p.NodeUID, (*string)(&p.Owner.Kind), &p.Owner.Name, &p.Owner.App)
 	}
@@ -84,6 +88,11 @@ func (f *Fact) seal() error {
 			}
 		}
 	}
+	return detach(texts...)
+}
+
+// detach checks strings, and moves them into one new allocation.
+func detach(texts ...*string) error {
 	var all strings.Builder
 	size := 0
 	for _, text := range texts {
@@ -92,7 +101,6 @@ func (f *Fact) seal() error {
 		}
 		size += len(*text)
 	}
-	// One allocation holds every string.
 	all.Grow(size)
 	for _, text := range texts {
 		all.WriteString(*text)
@@ -102,12 +110,10 @@ func (f *Fact) seal() error {
 }
 
 func isText(s string) bool {
-	return len(s) <= maxText && !strings.ContainsFunc(s, func(r rune) bool {
-		return unicode.IsControl(r) || r == utf8.RuneError
-	})
-}
-
-// isSegment reports whether s can be one part of a slash-separated ID.
-func isSegment(s string) bool {
-	return s != "" && isText(s) && !strings.Contains(s, "/")
+	for _, r := range s {
+		if (r < ' ' || r > '~') && (unicode.IsControl(r) || r == utf8.RuneError) {
+			return false
+		}
+	}
+	return len(s) <= maxText
 }

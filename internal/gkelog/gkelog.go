@@ -8,6 +8,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -51,16 +52,26 @@ type entry struct {
 		Status struct {
 			Code kubecall.Number `json:"code"`
 		} `json:"status"`
-		Request  kubecall.Object `json:"request"`
-		Response kubecall.Object `json:"response"`
+		Request  *kubecall.Object `json:"request"`
+		Response *kubecall.Object `json:"response"`
 	} `json:"protoPayload"`
+
+	// call is where Request and Response are decoded to.
+	call kubecall.Call
 }
+
+// entries spares the garbage collector a large value for each line of a log.
+var entries = sync.Pool{New: func() any { return new(entry) }}
 
 // Parse returns the facts in one LogEntry. An error means that the entry is
 // malformed, and never quotes it.
 func Parse(data []byte) (fact.Parsed, error) {
-	var e entry
-	if json.Unmarshal(data, &e) != nil {
+	e := entries.Get().(*entry)
+	defer func() { *e = entry{}; entries.Put(e) }()
+	call := &e.call
+	e.Payload.Request, e.Payload.Response = &call.Request, &call.Response
+	// The strings point into data until fact.Seal copies the few that are kept.
+	if json.UnmarshalWithOption(data, e, json.DecodeNoCopyString()) != nil {
 		return parseMisfit(data)
 	}
 	if e.Payload.Method == "" {
@@ -69,7 +80,7 @@ func Parse(data []byte) (fact.Parsed, error) {
 		}
 		return fact.Parsed{Ignored: fact.NotAudit}, nil
 	}
-	call := callOf(e.Payload.Method)
+	call.Verb, call.Resource, call.Subresource = splitMethod(e.Payload.Method)
 	cause, isLoss := lossCauses[e.Payload.Method]
 	if !isLoss && !call.Relevant() {
 		return fact.Parsed{Ignored: fact.Irrelevant}, nil
@@ -84,7 +95,7 @@ func Parse(data []byte) (fact.Parsed, error) {
 		return e.loss(id, at, cause)
 	}
 	call.ID, call.At = id, at
-	return e.parseCall(&call)
+	return e.parseCall()
 }
 
 // parseMisfit judges an entry that did not decode: other services give our field names other types.
@@ -97,29 +108,30 @@ func parseMisfit(data []byte) (fact.Parsed, error) {
 	if json.Unmarshal(data, &head) != nil {
 		return fact.Parsed{}, errors.New("not a valid JSON object")
 	}
-	call := callOf(head.Payload.Method)
+	var call kubecall.Call
+	call.Verb, call.Resource, call.Subresource = splitMethod(head.Payload.Method)
 	if _, isLoss := lossCauses[head.Payload.Method]; isLoss || call.Relevant() {
 		return fact.Parsed{}, errors.New("a field has the wrong type")
 	}
 	return fact.Parsed{Ignored: fact.Irrelevant}, nil
 }
 
-// callOf reads a method such as io.k8s.core.v1.pods.binding.create.
-func callOf(method string) kubecall.Call {
+// splitMethod reads a method such as io.k8s.core.v1.pods.binding.create.
+func splitMethod(method string) (verb, resource, subresource string) {
 	rest, ok := strings.CutPrefix(method, "io.k8s.core.v1.")
 	if !ok {
 		rest, ok = strings.CutPrefix(method, "io.k8s.coordination.v1.")
 	}
 	last := strings.LastIndexByte(rest, '.')
 	if !ok || last < 0 {
-		return kubecall.Call{}
+		return "", "", ""
 	}
-	resource, subresource, _ := strings.Cut(rest[:last], ".")
-	return kubecall.Call{Verb: rest[last+1:], Resource: resource, Subresource: subresource}
+	resource, subresource, _ = strings.Cut(rest[:last], ".")
+	return rest[last+1:], resource, subresource
 }
 
-func (e *entry) parseCall(call *kubecall.Call) (fact.Parsed, error) {
-	labels := e.Resource.Labels
+func (e *entry) parseCall() (fact.Parsed, error) {
+	call, labels := &e.call, &e.Resource.Labels
 	call.Cluster = fact.Cluster{
 		Project:  cmp.Or(labels.Project, fact.Absent),
 		Location: cmp.Or(labels.Location, fact.Absent),
@@ -130,11 +142,9 @@ func (e *entry) parseCall(call *kubecall.Call) (fact.Parsed, error) {
 	call.Failed = e.Payload.Status.Code != 0
 	call.DryRun = e.Labels.DryRun != nil && *e.Labels.DryRun != "false"
 	call.Truncated = e.Labels.Truncated == "true" || e.Split != nil
-	if e.Split == nil {
-		call.Request, call.Response = e.Payload.Request, e.Payload.Response
-	} else {
+	if e.Split != nil {
 		// A part's bodies may end in the middle of a string. Only a sign of a dry run is safe to keep.
-		call.Request.DryRun = e.Payload.Request.DryRun
+		call.Request, call.Response = kubecall.Object{DeleteOptions: kubecall.DeleteOptions{DryRun: call.Request.DryRun}}, kubecall.Object{}
 	}
 
 	parsed, err := call.Parse()

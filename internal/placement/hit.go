@@ -7,13 +7,13 @@ import (
 )
 
 // Victims returns the Pods that the loss hit, out of those bound to its Node's name.
-func (l *Loss) Victims(pods []Pod) []Pod {
+func (l *Loss) Victims(pods []*Pod) []*Pod {
 	began := l.shutdownBegan(pods)
-	var victims []Pod
+	var victims []*Pod
 	for _, pod := range pods {
 		// The kubelet would have refused this Pod, had it lived to say so.
 		doomed := !pod.Ran && pod.Shutdown == projection.Forever && pod.Placed.After(began)
-		if l.Hit(&pod) && !doomed {
+		if l.Hit(pod) && !doomed {
 			victims = append(victims, pod)
 		}
 	}
@@ -21,11 +21,11 @@ func (l *Loss) Victims(pods []Pod) []Pod {
 }
 
 // shutdownBegan is the first sign that the Node was going down, or Forever if there was none.
-func (l *Loss) shutdownBegan(pods []Pod) time.Time {
+func (l *Loss) shutdownBegan(pods []*Pod) time.Time {
 	began := projection.Forever
-	for i := range pods {
-		if l.Drain == nil && l.shutDown(&pods[i]) {
-			began = projection.Earliest(began, pods[i].Shutdown)
+	for _, pod := range pods {
+		if l.Drain == nil && l.shutDown(pod) {
+			began = projection.Earliest(began, pod.Shutdown)
 		}
 	}
 	return began

@@ -11,15 +11,16 @@ import (
 
 // Pod is a Pod's record with its reduction.
 type Pod struct {
-	projection.Pod
+	*projection.Pod
 	projection.Life
 }
 
 // Reduce reduces each record.
-func Reduce(records []projection.Pod) []Pod {
-	pods := make([]Pod, len(records))
+func Reduce(records []projection.Pod) []*Pod {
+	reduced, pods := make([]Pod, len(records)), make([]*Pod, len(records))
 	for i := range records {
-		pods[i] = Pod{Pod: records[i], Life: records[i].Life()}
+		reduced[i] = Pod{Pod: &records[i], Life: records[i].Life()}
+		pods[i] = &reduced[i]
 	}
 	return pods
 }

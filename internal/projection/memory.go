@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/nodefall/nodefall/internal/fact"
 )
 
 // Memory is a whole projection without a store, retention or a stale mark.
-// It is not safe for concurrent use.
+// It may be read concurrently, but not while it is being changed.
 type Memory struct {
 	bucket, pulseGap time.Duration
 	clusters         map[fact.Cluster]*memoryCluster
@@ -21,7 +22,8 @@ type memoryCluster struct {
 	nodes map[string]*Node
 	pods  map[string]*Pod
 	// index is built at the first query after a change.
-	index map[indexKey][]indexedPod
+	index    map[indexKey][]indexedPod
+	indexing sync.Mutex
 }
 
 type indexKey struct {
@@ -41,7 +43,7 @@ func NewMemory(bucket, pulseGap time.Duration) *Memory {
 
 // Add applies one fact.
 func (m *Memory) Add(f fact.Fact) Outcome {
-	c := m.cluster(f.Cluster)
+	c := m.kept(f.Cluster)
 	outcome := Added
 	switch {
 	case f.Kind.AboutNode():
@@ -68,7 +70,7 @@ func (m *Memory) Add(f fact.Fact) Outcome {
 }
 
 // Trust records a trust time for the cluster.
-func (m *Memory) Trust(cluster fact.Cluster, at time.Time) { m.cluster(cluster).feed.Trust(at) }
+func (m *Memory) Trust(cluster fact.Cluster, at time.Time) { m.kept(cluster).feed.Trust(at) }
 
 // LostNodes returns the names of the lost Nodes, by episode ID.
 func (m *Memory) LostNodes() map[string][]string {
@@ -83,10 +85,19 @@ func (m *Memory) LostNodes() map[string][]string {
 	return lost
 }
 
+// cluster returns an empty projection for a cluster that is not known.
 func (m *Memory) cluster(id fact.Cluster) *memoryCluster {
+	if c := m.clusters[id]; c != nil {
+		return c
+	}
+	return &memoryCluster{feed: Feed{Cluster: id}, nodes: map[string]*Node{}, pods: map[string]*Pod{}}
+}
+
+// kept is cluster for those who will change it.
+func (m *Memory) kept(id fact.Cluster) *memoryCluster {
 	c := m.clusters[id]
 	if c == nil {
-		c = &memoryCluster{feed: Feed{Cluster: id}, nodes: map[string]*Node{}, pods: map[string]*Pod{}}
+		c = m.cluster(id)
 		m.clusters[id] = c
 	}
 	return c
@@ -155,9 +166,27 @@ func (m *Memory) NodesSince(_ context.Context, cluster fact.Cluster, since time.
 
 // Pods implements View.
 func (m *Memory) Pods(_ context.Context, query PodQuery) ([]Pod, error) {
-	c := m.cluster(query.Cluster)
+	index := m.cluster(query.Cluster).indexed()
+	var found []*Pod
+	for _, value := range query.Values {
+		for _, entry := range index[indexKey{query.Index, value}] {
+			if !entry.until.Before(query.Since) {
+				found = append(found, entry.pod)
+			}
+		}
+	}
+	pods := make([]Pod, len(found))
+	for i, pod := range found {
+		pods[i] = *pod
+	}
+	return pods, nil
+}
+
+func (c *memoryCluster) indexed() map[indexKey][]indexedPod {
+	c.indexing.Lock()
+	defer c.indexing.Unlock()
 	if c.index == nil {
-		c.index = map[indexKey][]indexedPod{}
+		c.index = make(map[indexKey][]indexedPod, len(c.pods))
 		for _, pod := range c.pods {
 			life := pod.Life()
 			for index, value := range pod.Indexes(life) {
@@ -166,13 +195,5 @@ func (m *Memory) Pods(_ context.Context, query PodQuery) ([]Pod, error) {
 			}
 		}
 	}
-	var pods []Pod
-	for _, value := range query.Values {
-		for _, entry := range c.index[indexKey{query.Index, value}] {
-			if !entry.until.Before(query.Since) {
-				pods = append(pods, *entry.pod)
-			}
-		}
-	}
-	return pods, nil
+	return c.index
 }

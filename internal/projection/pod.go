@@ -6,8 +6,12 @@ import (
 	"github.com/nodefall/nodefall/internal/fact"
 )
 
-// maxReadinessEvents bounds the record of a Pod whose readiness flaps for weeks.
-const maxReadinessEvents = 200
+const (
+	// usualEvents is a Pod's create, binding, start, readiness, end and delete.
+	usualEvents = 6
+	// maxReadinessEvents bounds the record of a Pod whose readiness flaps for weeks.
+	maxReadinessEvents = 200
+)
 
 // Pod is the record of one Pod UID. Without a UID it is a stray: a single event
 // that names a Pod but not which of the Pods that have borne that name.
@@ -30,7 +34,7 @@ func PodKey(f fact.Fact) string {
 // Add adds a Pod fact to the record, which may be new.
 func (p *Pod) Add(f fact.Fact) Outcome {
 	if len(p.Events) == 0 {
-		*p = Pod{Cluster: f.Cluster, Namespace: f.Namespace, Name: f.Name, UID: f.UID}
+		*p = Pod{Cluster: f.Cluster, Namespace: f.Namespace, Name: f.Name, UID: f.UID, Events: make([]fact.Event, 0, usualEvents)}
 	}
 	if f.Namespace != p.Namespace || f.Name != p.Name {
 		return Conflict

@@ -10,24 +10,31 @@ import (
 
 // adopt gives each stray event to the Pod that bore its name at its time, and
 // returns the Pods. A binding that no Pod can own stands for a Pod whose UID we
-// never learnt. The arguments are left as they were.
+// never learnt.
 func adopt(pods, strays []Pod) []Pod {
 	if len(strays) == 0 {
 		return pods
 	}
-	// Sorting settles a tie between namesakes the same way whatever order they were read in.
-	pods = slices.SortedFunc(slices.Values(pods), func(a, b Pod) int { return cmp.Compare(a.UID, b.UID) })
-	strays = slices.SortedFunc(slices.Values(strays), func(a, b Pod) int { return fact.Compare(a.Events[0], b.Events[0]) })
-	named := map[string][]int{}
+	slices.SortFunc(strays, func(a, b Pod) int { return fact.Compare(a.Events[0], b.Events[0]) })
+	type name struct{ namespace, name string }
+	named := map[name][]int{}
+	for i := range strays {
+		named[name{strays[i].Namespace, strays[i].Name}] = nil
+	}
 	for i := range pods {
-		named[pods[i].QualifiedName()] = append(named[pods[i].QualifiedName()], i)
+		if namesakes, wanted := named[name{pods[i].Namespace, pods[i].Name}]; wanted {
+			// Sorting settles a tie between namesakes the same way, whatever order they were read in.
+			namesakes = append(namesakes, i)
+			slices.SortFunc(namesakes, func(a, b int) int { return cmp.Compare(pods[a].UID, pods[b].UID) })
+			named[name{pods[i].Namespace, pods[i].Name}] = namesakes
+		}
 	}
 	give := func(i int, e fact.Event) {
 		pods[i].Events = slices.Clone(pods[i].Events)
 		insert(&pods[i].Events, e)
 	}
 	for _, stray := range strays {
-		e, name := stray.Events[0], stray.QualifiedName()
+		e, name := stray.Events[0], name{stray.Namespace, stray.Name}
 		if stray.Name == "" {
 			for i := range pods {
 				if pods[i].Namespace == stray.Namespace && !pods[i].born().After(e.At) {

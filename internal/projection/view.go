@@ -10,7 +10,7 @@ import (
 )
 
 // View reads a projection: the store's, or the one that replay builds in memory.
-// Callers must not change what it returns.
+// Callers own the slices that it returns, but not the events in them.
 type View interface {
 	Feeds(ctx context.Context) ([]Feed, error)
 	// Feed returns an empty record for a cluster that was never heard of.
@@ -31,7 +31,7 @@ type PodIndex string
 const (
 	ByNode       PodIndex = "node"       // the Node's name
 	ByWorkload   PodIndex = "workload"   // WorkloadValue
-	ByApp        PodIndex = "app"        // AppValue
+	ByApp        PodIndex = "app"        // AppValue; only for Deployments that are not named after their app
 	ByName       PodIndex = "name"       // namespace/name
 	ByCluster    PodIndex = "cluster"    // the empty string
 	StraysByNode PodIndex = "stray-node" // the Node's name
@@ -71,7 +71,8 @@ func (p *Pod) Indexes(life Life) map[PodIndex]string {
 	if life.Owner.Kind.IsService() {
 		values[ByWorkload] = WorkloadValue(p.Namespace, life.Owner)
 	}
-	if life.Owner.App != "" {
+	// Pods whose app label is their Deployment's name, as most are, can be found by that name.
+	if life.Owner.App != "" && life.Owner.App != life.Owner.Name {
 		values[ByApp] = AppValue(p.Namespace, life.Owner.App)
 	}
 	return values
@@ -94,7 +95,7 @@ func FindPods(ctx context.Context, view View, query PodQuery) ([]Pod, error) {
 	if err != nil {
 		return nil, err
 	}
-	names := map[string]bool{}
+	names := make(map[string]bool, len(pods))
 	if query.Index == ByName {
 		for _, name := range query.Values {
 			names[name] = true
@@ -113,10 +114,15 @@ func FindPods(ctx context.Context, view View, query PodQuery) ([]Pod, error) {
 		if err != nil {
 			return nil, err
 		}
-		pods = append(slices.DeleteFunc(slices.Clone(pods), func(p Pod) bool { return names[p.QualifiedName()] }), namesakes...)
+		if len(bindings) > 0 {
+			pods = append(slices.DeleteFunc(pods, func(p Pod) bool { return names[p.QualifiedName()] }), namesakes...)
+		}
 	}
 	for i := range pods {
-		names[pods[i].QualifiedName()], names[pods[i].Namespace+"/"] = true, true
+		names[pods[i].QualifiedName()] = true
+		if i == 0 || pods[i].Namespace != pods[i-1].Namespace {
+			names[pods[i].Namespace+"/"] = true
+		}
 	}
 	strays, err := lookUp(StraysByName, slices.Collect(maps.Keys(names)))
 	if err != nil {

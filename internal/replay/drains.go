@@ -46,10 +46,10 @@ func (x *Export) findDrains(ctx context.Context) error {
 // nodeOf finds where the Pod that bore a name at a time was placed.
 func (x *Export) nodeOf(ctx context.Context, e drain.Eviction, at time.Time) (string, error) {
 	records, err := projection.FindPods(ctx, x, projection.PodQuery{Cluster: x.auditCluster, Index: projection.ByName, Values: []string{e.Namespace + "/" + e.Pod}})
-	var latest placement.Pod
+	var latest projection.Life
 	for _, pod := range placement.Reduce(records) {
 		if !pod.Placed.After(at) && pod.Placed.After(latest.Placed) {
-			latest = pod
+			latest = pod.Life
 		}
 	}
 	return latest.Node, err

@@ -4,9 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/nodefall/nodefall/internal/episode"
 	"github.com/nodefall/nodefall/internal/fact"
@@ -60,24 +63,29 @@ type Result struct {
 func (x *Export) Episodes(ctx context.Context) ([]episode.Episode, error) {
 	correlator := episode.Correlator{View: x, Rules: x.settings.Rules()}
 	lost, episodes := x.LostNodes(), []episode.Episode{}
-	for text, nodes := range lost {
+	for text := range lost {
 		id, err := projection.ParseEpisodeID(text)
 		if err != nil {
 			return nil, err
 		}
-		e, err := correlator.Correlate(ctx, episode.New(id, x.settings.Bucket.Get()), episode.Request{Nodes: nodes})
-		if err != nil {
-			return nil, err
-		}
-		if lost[e.PreviousID()] != nil {
-			e.Continues = e.PreviousID()
-		}
-		if len(e.Losses) > 0 && (x.router.Ours(id.Cluster) || id.Cluster.IsUnknown()) {
-			episodes = append(episodes, e)
+		if x.router.Ours(id.Cluster) || id.Cluster.IsUnknown() {
+			episodes = append(episodes, episode.New(id, x.settings.Bucket.Get()))
 		}
 	}
 	slices.SortFunc(episodes, episode.Compare)
-	return episodes, nil
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, e := range episodes {
+		if lost[e.PreviousID()] != nil {
+			e.Continues = e.PreviousID()
+		}
+		group.Go(func() (err error) {
+			episodes[i], err = correlator.Correlate(ctx, e, episode.Request{Nodes: lost[e.ID]})
+			return err
+		})
+	}
+	err := group.Wait()
+	return slices.DeleteFunc(episodes, func(e episode.Episode) bool { return len(e.Losses) == 0 }), err
 }
 
 // Result returns the episodes, and what was read, skipped and not covered.

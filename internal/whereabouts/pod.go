@@ -56,7 +56,7 @@ func (f Finder) OfPod(ctx context.Context, name string) (*History, error) {
 			return nil, err
 		}
 		for _, pod := range placement.Reduce(records) {
-			stay, err := f.stay(ctx, &pod)
+			stay, err := f.stay(ctx, pod)
 			if err != nil {
 				return nil, err
 			}
@@ -90,7 +90,7 @@ func (f Finder) stay(ctx context.Context, pod *placement.Pod) (Stay, error) {
 	}
 	stay.NodeUID, stay.From, stay.To = generation.UID, pod.Placed, orZero(projection.Earliest(pod.Ended, generation.Ended))
 	for _, loss := range node.Losses {
-		if slices.ContainsFunc(loss.Victims(placement.Reduce(neighbours)), func(v placement.Pod) bool { return v.UID == pod.UID && v.Name == pod.Name }) {
+		if slices.ContainsFunc(loss.Victims(placement.Reduce(neighbours)), func(v *placement.Pod) bool { return v.UID == pod.UID && v.Name == pod.Name }) {
 			stay.Hits = append(stay.Hits, Hit{Episode: loss.Episode, ShortID: projection.ShortID(loss.Episode), At: loss.At, Cause: loss.Cause})
 		}
 	}

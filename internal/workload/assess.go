@@ -16,7 +16,7 @@ import (
 type Evidence struct {
 	Episode string
 	// Pods are the service's, across the cluster. Twins belong to other Deployments with its app label.
-	Pods, Twins []placement.Pod
+	Pods, Twins []*placement.Pod
 	Nodes       map[string]placement.Node
 	// BoundOnly is set when the feed has no readiness.
 	BoundOnly bool
@@ -82,10 +82,10 @@ func Assess(evidence Evidence, patience Patience) *Service {
 	return s
 }
 
-func (e Evidence) replicas(pods []placement.Pod) []replica {
+func (e Evidence) replicas(pods []*placement.Pod) []replica {
 	replicas := make([]replica, len(pods))
 	for i := range pods {
-		replicas[i] = newReplica(&pods[i], e.Nodes[pods[i].Node])
+		replicas[i] = newReplica(pods[i], e.Nodes[pods[i].Node])
 	}
 	return replicas
 }
