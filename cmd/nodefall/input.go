@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -11,6 +12,8 @@ import (
 	"github.com/nodefall/nodefall/internal/replay"
 	"github.com/nodefall/nodefall/internal/timetext"
 )
+
+const replayGCPercent = 200
 
 // timeFlag is a time as people type it.
 type timeFlag struct{ time.Time }
@@ -44,6 +47,10 @@ func (s *snapshotFlags) declare(cmd *cobra.Command) {
 func (a *app) load(cmd *cobra.Command, paths []string, snapshot snapshotFlags) (*replay.Export, error) {
 	if snapshot.path == "" && !snapshot.at.IsZero() {
 		return nil, usagef("--snapshot-at needs --snapshot")
+	}
+	// Nearly all that a replay allocates stays alive, so frequent collections find little.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(replayGCPercent)
 	}
 	input := replay.Input{Paths: paths, Snapshot: snapshot.path, SnapshotAt: snapshot.at.Time, Stdin: cmd.InOrStdin(), Warnings: cmd.ErrOrStderr()}
 	if stderr, ok := cmd.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(stderr.Fd())) {

@@ -104,16 +104,22 @@ func detach(texts ...*string) error {
 	all.Grow(size)
 	for _, text := range texts {
 		all.WriteString(*text)
-		*text = all.String()[all.Len()-len(*text):]
+	}
+	rest := all.String()
+	for _, text := range texts {
+		*text, rest = rest[:len(*text)], rest[len(*text):]
 	}
 	return nil
 }
 
 func isText(s string) bool {
-	for _, r := range s {
-		if (r < ' ' || r > '~') && (unicode.IsControl(r) || r == utf8.RuneError) {
-			return false
+	if len(s) > maxText {
+		return false
+	}
+	for i := range len(s) {
+		if s[i]-' ' > '~'-' ' { // not printable ASCII
+			return !strings.ContainsFunc(s, func(r rune) bool { return unicode.IsControl(r) || r == utf8.RuneError })
 		}
 	}
-	return len(s) <= maxText
+	return true
 }

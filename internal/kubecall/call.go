@@ -25,34 +25,29 @@ type Call struct {
 	Request, Response         Object
 }
 
-// reader returns the method that finds the facts in this kind of call, or nil.
+type route struct{ verb, resource, subresource string }
+
+// readers holds, for each kind of call that matters, the method that finds its facts.
+var readers = map[route]func(*Call) []fact.Fact{
+	{"create", "pods", ""}:           (*Call).podCreate,
+	{"create", "pods", "binding"}:    (*Call).podBinding,
+	{"create", "bindings", ""}:       (*Call).podBinding,
+	{"patch", "pods", "status"}:      (*Call).podStatus,
+	{"update", "pods", "status"}:     (*Call).podStatus,
+	{"patch", "pods", ""}:            (*Call).podPatch,
+	{"update", "pods", ""}:           (*Call).podPatch,
+	{"create", "pods", "eviction"}:   (*Call).podEviction,
+	{"delete", "pods", ""}:           (*Call).podDelete,
+	{"deletecollection", "pods", ""}: (*Call).podDeleteCollection,
+	{"create", "nodes", ""}:          (*Call).nodeCreate,
+	{"delete", "nodes", ""}:          (*Call).nodeDelete,
+	{"patch", "nodes", ""}:           (*Call).nodePatch,
+	{"update", "nodes", ""}:          (*Call).nodePatch,
+	{"update", "leases", ""}:         (*Call).pulse,
+}
+
 func (c *Call) reader() func(*Call) []fact.Fact {
-	type route struct{ verb, resource, subresource string }
-	switch (route{c.Verb, c.Resource, c.Subresource}) {
-	case route{"create", "pods", ""}:
-		return (*Call).podCreate
-	case route{"create", "pods", "binding"}, route{"create", "bindings", ""}:
-		return (*Call).podBinding
-	case route{"patch", "pods", "status"}, route{"update", "pods", "status"}:
-		return (*Call).podStatus
-	case route{"patch", "pods", ""}, route{"update", "pods", ""}:
-		return (*Call).podPatch
-	case route{"create", "pods", "eviction"}:
-		return (*Call).podEviction
-	case route{"delete", "pods", ""}:
-		return (*Call).podDelete
-	case route{"deletecollection", "pods", ""}:
-		return (*Call).podDeleteCollection
-	case route{"create", "nodes", ""}:
-		return (*Call).nodeCreate
-	case route{"delete", "nodes", ""}:
-		return (*Call).nodeDelete
-	case route{"patch", "nodes", ""}, route{"update", "nodes", ""}:
-		return (*Call).nodePatch
-	case route{"update", "leases", ""}:
-		return (*Call).pulse
-	}
-	return nil
+	return readers[route{c.Verb, c.Resource, c.Subresource}]
 }
 
 // Relevant reports whether calls with this verb and resource can hold facts.

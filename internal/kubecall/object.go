@@ -107,7 +107,8 @@ func (s *Status) UnmarshalJSON(data []byte) error {
 		return nil
 	}
 	type fields Status
-	return json.Unmarshal(data, (*fields)(s))
+	// The decoder gives each Unmarshaler bytes of its own, so the strings can point into them.
+	return json.UnmarshalWithOption(data, (*fields)(s), json.DecodeNoCopyString())
 }
 
 // Condition returns the condition of the given type, or an empty one.

@@ -11,7 +11,7 @@ import (
 	"github.com/slack-go/slack"
 )
 
-var channelName = regexp.MustCompile(`^#?[\p{Ll}\p{Lo}\d_-]{1,80}$`)
+var channelName = regexp.MustCompile(`^#?[\p{Ll}\p{Lo}\d_-]+$`)
 
 func (s *Server) postMessage(r request) answer {
 	m := &Message{Channel: r.form.Get("channel"), BotID: BotID}
