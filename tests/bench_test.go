@@ -26,6 +26,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nodefall/nodefall/internal/fact"
+	"github.com/nodefall/nodefall/internal/projection"
 	"github.com/nodefall/nodefall/internal/simulate"
 	"github.com/nodefall/nodefall/internal/slackstandin"
 	"github.com/nodefall/nodefall/internal/testbed"
@@ -100,15 +101,17 @@ func BenchmarkFirstPost(b *testing.B) {
 			}
 		}
 		c.Pulses(0, 70*second)
-		projection := c.Take()
-		r.publish(projection)
-		sent += len(projection)
+		earlier := c.Take()
+		r.publish(earlier)
+		sent += len(earlier)
 		r.awaitEntries(p, sent)
 
 		node.Preempt(0)
 		began := time.Now()
 		r.publish(c.Take())
 		ours, sent = append(ours, (<-posted).Sub(began)), sent+1
+		// Neither is timed while the other is at work.
+		r.awaitClosed(projection.EpisodeOf(c.ID, fact.Loss{At: c.Origin, Zone: node.Zone}, 10*time.Minute).String())
 
 		began = time.Now()
 		run, err := r.temporal.Client.SignalWithStartWorkflow(b.Context(), fmt.Sprint("bare-", n), "go", nil, client.StartWorkflowOptions{TaskQueue: "bare"}, bareWorkflow)
@@ -134,7 +137,7 @@ func copies(b *testing.B, n int) (entries [][]byte) {
 }
 
 func BenchmarkLiveIngest(b *testing.B) {
-	entries := copies(b, 5**scale)
+	entries := copies(b, *scale)
 	// The first run warms the emulator's JVM up.
 	var baseline float64
 	for range 2 {
