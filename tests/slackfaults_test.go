@@ -209,5 +209,6 @@ func TestAnAlarmAndItsEndAreEachRepliedOnce(t *testing.T) {
 	replies := r.messages()[0].Replies
 	assert.Regexp(t, `^<!subteam\^S0SHOP> Needs attention.*overdue`, replies[0].Text)
 	assert.Regexp(t, `^<!subteam\^S0SHOP> Recovered.*back after 47 s`, replies[1].Text)
+	assert.Equal(t, []bool{true, false}, []bool{replies[0].Broadcast, replies[1].Broadcast})
 	assert.Equal(t, 3, r.stored(post))
 }

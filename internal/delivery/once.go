@@ -42,7 +42,7 @@ func (r *round) letter(s slot) letter {
 	e := &r.entry
 	l := letter{id: e.ID, key: projection.ShortID(e.ID) + string(s), channel: e.Channel, content: e.Draft.Post}
 	if s != mainPost {
-		l.thread, l.content = e.Post.TS, e.Draft.Reply
+		l.thread, l.broadcast, l.content = e.Post.TS, s == alert, e.Draft.Reply
 	} else if e.Post.TS == "" && e.Post.Doubt == nil && e.Replaced == "" {
 		// Until something may have been posted, a corrected setting takes effect.
 		l.channel = r.settings.Channel(e.Cluster)

@@ -37,8 +37,10 @@ type letter struct {
 	id, key string
 	channel string
 	// thread is the parent's ts, for a reply.
-	thread  string
-	content message.Content
+	thread string
+	// broadcast shows a reply in the channel too, where it notifies more than the thread's followers.
+	broadcast bool
+	content   message.Content
 }
 
 // tag ends the text, so that the message can be found even without its metadata.
@@ -102,7 +104,10 @@ func (c *Courier) postMessage(ctx context.Context, l letter) (channel, ts string
 	err = l.send(func(options ...slack.MsgOption) error {
 		options = append(options, slack.MsgOptionDisableLinkUnfurl())
 		if l.thread != "" {
-			options = append(options, slack.MsgOptionTS(l.thread), slack.MsgOptionBroadcast())
+			options = append(options, slack.MsgOptionTS(l.thread))
+		}
+		if l.broadcast {
+			options = append(options, slack.MsgOptionBroadcast())
 		}
 		return c.call(ctx, "chat.postMessage", func() (err error) {
 			channel, ts, err = c.slack.PostMessageContext(ctx, l.channel, options...)

@@ -65,7 +65,7 @@ func (s *stage) narrate(format string, args ...any) {
 func (s *stage) show(m slackstandin.Message) {
 	title := fmt.Sprintf("revision %d, the same message edited", m.Edits+1)
 	if m.ThreadTS != "" {
-		title = "a reply in its thread, which notifies"
+		title = "a reply in its thread"
 	} else if m.Edits == 0 {
 		title = "revision 1, posted"
 	}

@@ -107,6 +107,7 @@ func (w writer) post(mentions string, footer []string) Content {
 	c.add(w.episode.Impact() != episode.Unknown, "\n", w.doubts()...)
 	c.add(calm, "\n", w.nodeLines()...)
 	c.add(calm, " ", w.podNames()...)
+	c.add(true, "\n", w.fixes()...)
 	c.add(true, " · ", footer...)
 	c.Minimal = strings.TrimSpace(mentions+" "+c.Text) + "\n" + w.summary()
 	return c

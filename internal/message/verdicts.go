@@ -62,9 +62,14 @@ func (w writer) notes(row workload.Row) []string {
 	if row.Standard != nil {
 		lines = append(lines, "↳ "+fmt.Sprintf(w.say.standardLeft, row.Standard.Fewest, row.Standard.Before))
 	}
-	if row.Complete {
-		for _, name := range row.Rules {
-			lines = append(lines, "↳ "+w.code(string(name))+": "+w.text(w.say.fix(name)))
+	return lines
+}
+
+// fixes names the rules that explain the worst workload. They are for the morning, so they come last.
+func (w writer) fixes() (lines []string) {
+	if w.leadsWithWorkload() && w.episode.Workloads[0].Emptied() && w.episode.Workloads[0].Complete {
+		for _, name := range w.episode.Workloads[0].Rules {
+			lines = append(lines, "💡 "+w.code(string(name))+": "+w.text(w.say.fix(name)))
 		}
 	}
 	return lines
