@@ -43,6 +43,7 @@ func TestSoak(t *testing.T) {
 	want := replayed(t, config.Defaults(), entries, replay.Input{})
 	for seed := *soakFrom; seed < *soakFrom+*soakSeeds; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			t.Parallel() // Most of a run is the wait for a killed starter's entries to be redelivered.
 			temporal := testbed.Temporal(t)
 			s := &soak{random: rand.New(rand.NewPCG(seed, 1)), link: newLink(t, temporal.Address), halves: []string{"starter", "starter", "worker", "worker"}}
 			s.rig = newRig(t, parts{temporal: temporal, temporalAddress: s.link.address, googlePubSub: true})

@@ -1,0 +1,76 @@
+package tests
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/nodefall/nodefall/internal/config"
+	"github.com/nodefall/nodefall/internal/episode"
+	"github.com/nodefall/nodefall/internal/listing"
+	"github.com/nodefall/nodefall/internal/message"
+	"github.com/nodefall/nodefall/internal/outbox"
+	"github.com/nodefall/nodefall/internal/store"
+)
+
+var saveStore = flag.String("save-store", "", "save a store under this `name` in testdata/stores")
+
+// TestSavedStoresOpenWhole reads what each released format wrote. Firestore holds the same bodies.
+func TestSavedStoresOpenWhole(t *testing.T) {
+	files, err := filepath.Glob("testdata/stores/*.sqlite")
+	require.NoError(t, err)
+	require.NotEmpty(t, files)
+	for _, file := range files {
+		content, err := os.ReadFile(file)
+		require.NoError(t, err)
+		settings := config.Defaults()
+		settings.Store = "sqlite:" + (&rig{tb: t, dir: t.TempDir()}).write("saved.db", content)
+		s, err := store.Open(t.Context(), settings)
+		require.NoError(t, err)
+		defer s.Close()
+		feeds, err := s.Feeds(t.Context())
+		require.NoError(t, err)
+		require.Len(t, feeds, 1)
+		s.Now = func() time.Time { return feeds[0].HeardAt }
+
+		listed, err := listing.Since(t.Context(), s, message.Renderer{Settings: settings}, time.Time{})
+		require.NoError(t, err)
+		require.Len(t, listed.Episodes, 1)
+		saved := listed.Episodes[0]
+		assert.Equal(t, outbox.Delivered, saved.Delivery.State)
+		assert.NotEmpty(t, saved.Delivery.TS)
+		assert.Len(t, saved.Pods(), 2)
+		assert.Equal(t, []int{3, 1, 12}, []int{saved.Workloads[0].Before, saved.Workloads[0].Fewest, *saved.Workloads[0].RecoverySeconds})
+		assert.True(t, saved.Workloads[0].Complete)
+
+		again, err := episode.Correlator{View: s, Rules: settings.Rules()}.Correlate(t.Context(), saved.Episode, episode.Request{All: true, Now: s.Now()})
+		require.NoError(t, err)
+		assert.Equal(t, saved.Episode, again, "its Pods, Nodes and feed give the same answer")
+	}
+}
+
+func TestAStoreOutlivesItsProcess(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, parts{})
+	i := r.incident()
+	r.run(t, "bootstrap", r.write("snapshot.json", i.Snapshot()), "--cluster", i.ID.String())
+	p := r.serve("serve")
+	i.preempt()
+	i.recover()
+	e := r.awaitEpisode(func(t *assert.CollectT, e listing.Item) {
+		assert.False(t, e.Outstanding())
+		r.requireChannelShows(t, []listing.Item{e})
+	})
+	require.NoError(t, p.Stop(patience))
+	assert.Equal(t, e.Episode, r.episodes(t)[0].Episode)
+	if *saveStore != "" {
+		content, err := os.ReadFile(r.database())
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(filepath.Join("testdata/stores", *saveStore+".sqlite"), content, 0o644))
+	}
+}
