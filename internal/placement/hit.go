@@ -3,8 +3,12 @@ package placement
 import (
 	"time"
 
+	"github.com/nodefall/nodefall/internal/fact"
 	"github.com/nodefall/nodefall/internal/projection"
 )
+
+// shutdownLength is how long a Spot VM has from its notice, and so how long a Pod's shutdown can take.
+const shutdownLength = 30 * time.Second
 
 // Victims returns the Pods that the loss hit, out of those bound to its Node's name.
 func (l *Loss) Victims(pods []*Pod) []*Pod {
@@ -65,8 +69,31 @@ func (l *Loss) drained(pod *Pod) bool {
 // serves until its own turn, so this is Forever for one that is still waiting.
 func (l *Loss) DownAt(pod *Pod) time.Time {
 	if l.Drain == nil || l.Drain.Down {
-		return projection.Earliest(l.At, projection.Earliest(pod.Shutdown, l.Generation.Ended))
+		return projection.Earliest(projection.Earliest(l.At, l.Generation.Ended), projection.Earliest(pod.Shutdown, l.faltered(pod)))
 	}
 	removed := projection.Earliest(pod.Terminating, projection.Earliest(pod.Ended, l.Generation.Ended))
 	return projection.Latest(l.At, removed)
+}
+
+// faltered is when this loss's shutdown cost the Pod its readiness, or Forever if it did
+// not. The kubelet reports a shutdown only once the containers have exited, and by
+// then a probe may have failed or the Node's Pods have been marked unready.
+func (l *Loss) faltered(pod *Pod) time.Time {
+	if !l.shutDown(pod) {
+		return projection.Forever
+	}
+	fell, ready := projection.Forever, false
+	for _, e := range pod.Events {
+		switch {
+		case e.At.After(pod.Shutdown):
+		case e.Pod.Ready == fact.Ready:
+			fell, ready = projection.Forever, true
+		case e.Pod.Ready == fact.NotReady && ready:
+			fell, ready = e.At, false
+		}
+	}
+	if fell.Before(pod.Shutdown.Add(-shutdownLength)) {
+		return projection.Forever
+	}
+	return fell
 }
