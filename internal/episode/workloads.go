@@ -71,7 +71,7 @@ func (c *correlation) workloads(ctx context.Context, e Episode) ([]workload.Row,
 			chunk[i].Complete = complete
 			chunk[i].Service = workload.Assess(workload.Evidence{
 				Episode: e.ID, Pods: own, Twins: twins, Nodes: c.nodes,
-				BoundOnly: c.feed.Lacks(fact.PodStatus), Newest: c.feed.Newest,
+				BoundOnly: c.feed.LacksReadiness(), Newest: c.feed.Newest,
 			}, c.Rules.Patience)
 		}
 	}

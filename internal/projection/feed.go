@@ -30,6 +30,8 @@ type Feed struct {
 	HeardAt time.Time `json:"heardAt,omitzero"`
 	// Kinds lists the kinds of fact that have ever arrived.
 	Kinds []fact.Kind `json:"kinds,omitempty"`
+	// Readiness is set once a Pod's readiness has arrived other than with its end.
+	Readiness bool `json:"readiness,omitempty"`
 	// Pulses are merged into intervals. A hole between two is a gap.
 	Pulses []Interval `json:"pulses,omitempty"`
 	// Outages are gaps that the source declared itself.
@@ -50,6 +52,9 @@ func (f *Feed) Observe(observed fact.Fact, maxGap time.Duration) (changed bool) 
 	}
 	if i, has := slices.BinarySearch(f.Kinds, observed.Kind); !has {
 		f.Kinds, changed = slices.Insert(f.Kinds, i, observed.Kind), true
+	}
+	if pod := observed.Pod; !f.Readiness && pod != nil && pod.Ready != "" && !pod.Finished && pod.Stop == "" {
+		f.Readiness, changed = true, true
 	}
 	if observed.At.After(f.Newest) {
 		f.Newest, changed = observed.At, true
@@ -103,8 +108,13 @@ func (f *Feed) Compact() {
 func (f *Feed) Has(kind fact.Kind) bool { return slices.Contains(f.Kinds, kind) }
 
 // Lacks reports whether the feed carries Pod placements or deletes, but never this kind.
-func (f *Feed) Lacks(kind fact.Kind) bool {
-	return f.Source == fact.FromLog && !f.Has(kind) && (f.Has(fact.PodBound) || f.Has(fact.PodDeleted))
+func (f *Feed) Lacks(kind fact.Kind) bool { return f.logsPods() && !f.Has(kind) }
+
+// LacksReadiness is also true of a feed whose only status patches are those that end a Pod.
+func (f *Feed) LacksReadiness() bool { return f.logsPods() && !f.Readiness }
+
+func (f *Feed) logsPods() bool {
+	return f.Source == fact.FromLog && (f.Has(fact.PodBound) || f.Has(fact.PodDeleted))
 }
 
 // Gaps lists the stretches in which facts may have been lost.

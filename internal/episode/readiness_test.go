@@ -1,0 +1,21 @@
+package episode_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/nodefall/nodefall/internal/workload"
+)
+
+func TestAFeedWithOnlyTerminalPatchesHasNoReadiness(t *testing.T) {
+	w := newWorld(t)
+	api := w.deployment("api")
+	api.Create(long).Bind(w.node, long).ShutDown(3 * s)
+	w.node.Preempt(0)
+	api.Create(4*s).Bind(w.spare, 5*s)
+	row := w.worst()
+	assert.Equal(t, []int{1, 0}, []int{row.Before, row.Fewest})
+	assert.Equal(t, workload.Rescheduled, row.State)
+	assert.False(t, row.Outstanding())
+}
