@@ -26,6 +26,9 @@ type Feed struct {
 	Source  fact.Source  `json:"source,omitempty"`
 	// Newest is the event time of the newest fact or pulse.
 	Newest time.Time `json:"newest,omitzero"`
+	// Oldest is that of the oldest, and OldestCovers is one allowed gap before it.
+	Oldest       time.Time `json:"oldest,omitzero"`
+	OldestCovers time.Time `json:"oldestCovers,omitzero"`
 	// HeardAt is the wall time at which Newest last advanced.
 	HeardAt time.Time `json:"heardAt,omitzero"`
 	// Kinds lists the kinds of fact that have ever arrived.
@@ -58,6 +61,9 @@ func (f *Feed) Observe(observed fact.Fact, maxGap time.Duration) (changed bool) 
 	}
 	if observed.At.After(f.Newest) {
 		f.Newest, changed = observed.At, true
+	}
+	if f.Oldest.IsZero() || observed.At.Before(f.Oldest) {
+		f.Oldest, f.OldestCovers, changed = observed.At, observed.At.Add(-maxGap), true
 	}
 	return observed.Kind == fact.Pulse && f.pulse(observed.At, maxGap) || changed
 }
@@ -120,6 +126,11 @@ func (f *Feed) logsPods() bool {
 // Gaps lists the stretches in which facts may have been lost.
 func (f *Feed) Gaps() []Interval {
 	gaps := slices.Clone(f.Outages)
+	// A feed with a steady pulse is never silent, so it was not running before its oldest fact.
+	steady := len(f.Pulses) > 0 && f.Pulses[0].To.After(f.Pulses[0].From)
+	if trusted := f.TrustedBy(f.Oldest); steady && !trusted.IsZero() && trusted.Before(f.OldestCovers) {
+		gaps = append(gaps, Interval{From: trusted, To: f.Oldest})
+	}
 	for i := 1; i < len(f.Pulses); i++ {
 		gaps = append(gaps, Interval{From: f.Pulses[i-1].To, To: f.Pulses[i].From})
 	}
