@@ -116,10 +116,10 @@ func couldHold(cluster fact.Cluster, loss fact.Fact) bool {
 		(cluster.Location == fact.Absent || region(cluster.Location) == region(loss.Loss.Zone))
 }
 
-// region cuts the letter off a zone such as europe-west1-b.
+// region cuts the last part off a zone such as europe-west1-b or us-central1-ai1a.
 func region(location string) string {
-	if n := len(location); n > 2 && location[n-2] == '-' {
-		return location[:n-2]
+	if strings.Count(location, "-") < 2 {
+		return location
 	}
-	return location
+	return location[:strings.LastIndexByte(location, '-')]
 }
