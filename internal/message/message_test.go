@@ -227,3 +227,14 @@ func TestAnyNamesStayTextAndFitSlack(t *testing.T) {
 		}
 	})
 }
+
+func TestPodsThatWereNotReadyAreNotCalledReplacements(t *testing.T) {
+	c, lost, _ := fleet(1)
+	e := episodeOf(t, c, true, func() {
+		api := c.Workload(fact.Deployment, "shop", "api")
+		api.Run(lost[0], -time.Minute)
+		api.Create(-10*time.Second).Bind(lost[0], -10*time.Second)
+		lost[0].Preempt(0)
+	})
+	assert.Equal(t, "prod: shop/api lost 2 Pods (it had 1 Pod ready), none back yet", message.Renderer{Settings: settings("en")}.Headline(e))
+}

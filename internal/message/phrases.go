@@ -22,6 +22,7 @@ type phrasebook struct {
 	atLeast                 string // a count
 	lostOf, losingOf        string // workload, number lost, Pods before
 	lostMore                string // workload, Pods lost, number before
+	lostSomeUnready         string // likewise
 	lostUnready, lost       string // workload, Pods lost
 	lostBare                string // Pod
 	noneBack, neverShort    string

@@ -95,8 +95,10 @@ func (w writer) sentence(row workload.Row, style func(string) string) string {
 		loss = fmt.Sprintf(say.lostUnready, name, lostPods)
 	case row.Before == 0:
 		loss = fmt.Sprintf(say.lost, name, lostPods)
-	case row.Lost > row.Before:
+	case row.Lost > row.Before && row.ReplacementsHit:
 		loss = fmt.Sprintf(say.lostMore, name, lostPods, before)
+	case row.Lost > row.Before:
+		loss = fmt.Sprintf(say.lostSomeUnready, name, lostPods, before)
 	case row.Draining > 0:
 		loss = fmt.Sprintf(say.losingOf, name, lost, before)
 	default:

@@ -47,6 +47,7 @@ func Assess(evidence Evidence, patience Patience) *Service {
 	up := count(replicas, counted).until(horizon)
 
 	s := &Service{Before: up.justBefore(first), Draining: hits.draining, BoundOnly: evidence.BoundOnly}
+	s.ReplacementsHit = hits.lastPlaced.After(first)
 	dip := follow(up, hits.times, s.Before)
 	s.Fewest = dip.fewest
 	longest := dip.longest
@@ -97,6 +98,8 @@ type hits struct {
 	draining int
 	byLoss   map[string]int
 	nodeOf   map[string]string
+	// lastPlaced is when the newest of the hit Pods was placed.
+	lastPlaced time.Time
 	// spot is set when every Node that was lost under the service was a Spot Node.
 	spot bool
 }
@@ -122,6 +125,7 @@ func hitsIn(episode string, replicas []replica) hits {
 		}
 		if hit {
 			h.pods++
+			h.lastPlaced = projection.Latest(h.lastPlaced, r.Placed)
 		}
 	}
 	slices.SortFunc(h.times, time.Time.Compare)

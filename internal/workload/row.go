@@ -33,7 +33,7 @@ type Row struct {
 	Kind      fact.OwnerKind `json:"kind"`
 	Name      string         `json:"name"`
 	Class     Class          `json:"class"`
-	// Lost counts distinct Pods. It exceeds Before when replacements were hit too.
+	// Lost counts distinct Pods. It exceeds Before when replacements, or Pods that were not ready, were hit too.
 	Lost int `json:"lost"`
 	// Complete is false when the counts may be short.
 	Complete bool `json:"complete"`
@@ -48,6 +48,8 @@ type Service struct {
 	State  State `json:"state"`
 	// RecoverySeconds is the longest stretch below Before. It is set once State is Ready.
 	RecoverySeconds *int `json:"recoverySeconds,omitempty"`
+	// ReplacementsHit is set when a hit Pod was placed after the first hit.
+	ReplacementsHit bool `json:"replacementsHit,omitempty"`
 	// Up is the latest count of a service that is not back.
 	Up int `json:"up,omitempty"`
 	// Draining counts the Pods that a drain has yet to remove.
