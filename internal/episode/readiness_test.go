@@ -19,3 +19,13 @@ func TestAFeedWithOnlyTerminalPatchesHasNoReadiness(t *testing.T) {
 	assert.Equal(t, workload.Rescheduled, row.State)
 	assert.False(t, row.Outstanding())
 }
+
+func TestWithoutReadinessAPodBoundToANodeThatCameBackCounts(t *testing.T) {
+	w := newWorld(t)
+	w.node.Preempt(0)
+	w.deployment("api").Create(30*s).Bind(w.node, 30*s)
+	w.node.Preempt(150 * s)
+	row := w.worst()
+	assert.Equal(t, []int{1, 1, 0}, []int{row.Lost, row.Before, row.Fewest})
+	assert.True(t, row.Severe())
+}

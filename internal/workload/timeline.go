@@ -112,7 +112,9 @@ func (r replica) readyStretches() []projection.Interval {
 // boundStretches are the times in which the Pod held a place on a working Node.
 func (r replica) boundStretches() []projection.Interval {
 	stretches := r.readyStretches()
-	toDeadNode := !r.Ran && slices.ContainsFunc(r.node.Losses, func(l placement.Loss) bool {
+	// A Node that is lost again with the Pod on it had come back.
+	hitLater := slices.ContainsFunc(r.hits, func(l *placement.Loss) bool { return l.At.After(r.Placed) })
+	toDeadNode := !r.Ran && !hitLater && slices.ContainsFunc(r.node.Losses, func(l placement.Loss) bool {
 		return l.Generation.Holds(r.Placed) && r.Placed.After(l.At) && r.Placed.Before(l.Shutdown.To)
 	})
 	end := r.nextFall(r.Placed)
