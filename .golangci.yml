@@ -33,3 +33,6 @@ formatters:
   settings:
     goimports:
       local-prefixes: [github.com/nodefall/nodefall]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -56,8 +56,8 @@ func (i *incident) lateBinding() {
 func (r *rig) awaitClosed(workflowID string) {
 	r.tb.Helper()
 	r.eventually(func(t *assert.CollectT) {
-		description, err := r.temporal.Client.DescribeWorkflowExecution(r.tb.Context(), workflowID, "")
+		description, err := r.temporal.Client.DescribeWorkflow(r.tb.Context(), workflowID, "")
 		require.NoError(t, err)
-		assert.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_COMPLETED, description.GetWorkflowExecutionInfo().GetStatus())
+		assert.Equal(t, enums.WORKFLOW_EXECUTION_STATUS_COMPLETED, description.Status)
 	})
 }

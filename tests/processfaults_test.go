@@ -5,6 +5,7 @@ package tests
 import (
 	"net/http"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -114,8 +115,9 @@ func TestSIGTERMFinishesTheWorkInHand(t *testing.T) {
 	r := newRig(t, parts{googlePubSub: true})
 	p := r.serve("serve")
 	r.slack.OnChange(once(func() {
-		assert.NoError(t, p.cmd.Process.Signal(syscall.SIGTERM))
-		r.eventually(func(t *assert.CollectT) { assert.Contains(t, p.logged(), "msg=stopping") })
+		if assert.NoError(t, p.cmd.Process.Signal(syscall.SIGTERM)) {
+			assert.Eventually(t, func() bool { return strings.Contains(p.logged(), "msg=stopping") }, patience, tick)
+		}
 	}))
 	i := r.incident()
 	i.preempt()

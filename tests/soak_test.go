@@ -54,7 +54,7 @@ func TestSoak(t *testing.T) {
 				s.processes = append(s.processes, s.serve(half))
 			}
 			s.troubleSlack()
-			redelivered := append(shuffled(entries, seed+1000)[:len(entries)/10], entries...)
+			redelivered := slices.Concat(entries, shuffled(entries, seed+1000)[:len(entries)/10])
 			for part := range slices.Chunk(shuffled(redelivered, seed), len(redelivered)/soakRounds+1) {
 				s.publish(part)
 				s.mishap()

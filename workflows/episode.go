@@ -181,7 +181,7 @@ func (e *episodeRun) wait(ctx workflow.Context, correlateAt time.Time, more bool
 		return listening && unread > 0 || e.delivering != nil && e.delivering.IsReady()
 	}
 	var err error
-	if due == projection.Forever {
+	if due.Equal(projection.Forever) {
 		err = workflow.Await(ctx, woken)
 	} else {
 		timerCtx, cancelTimer := workflow.WithCancel(ctx)

@@ -218,7 +218,7 @@ func TestAFileThatIsNoWholeSnapshotIsRefused(t *testing.T) {
 	} {
 		_, err := snapshot.ReadFile("-", strings.NewReader(file), time.Time{})
 		require.ErrorContains(t, err, want)
-		assert.ErrorContains(t, err, "kubectl get nodes,pods -A -o json")
+		require.ErrorContains(t, err, "kubectl get nodes,pods -A -o json")
 	}
 	_, err := snapshot.ReadFile("-", strings.NewReader(whole), time.Now().Add(-9*time.Hour))
 	assert.ErrorContains(t, err, "time zone")

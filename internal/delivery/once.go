@@ -154,7 +154,7 @@ func (r *round) sweep(ctx context.Context) error {
 		}
 	}
 	// A message that is behind for no stated reason needs its next round at once.
-	if soonest == projection.Forever || r.entry.Behind() {
+	if soonest.Equal(projection.Forever) || r.entry.Behind() {
 		return nil
 	}
 	return notYet(soonest.Sub(r.store.Now()))

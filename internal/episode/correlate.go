@@ -151,7 +151,7 @@ func (c *correlation) describe(node string, placed placement.Loss, victims []*pl
 	if machine := generation.Node; machine != nil {
 		loss.Zone, loss.Pool, loss.MachineType = cmp.Or(loss.Zone, machine.Zone), cmp.Or(loss.Pool, machine.Pool), machine.MachineType
 	}
-	if loss.Draining() && generation.Ended != projection.Forever {
+	if loss.Draining() && !generation.Ended.Equal(projection.Forever) {
 		loss.Gone = generation.Ended
 	}
 	for i := range victims {

@@ -126,7 +126,7 @@ func (w writer) instants(drains []episode.Loss) string {
 		gone = projection.Latest(gone, loss.Gone)
 	}
 	var parts []string
-	if decided != projection.Forever {
+	if !decided.Equal(projection.Forever) {
 		parts = append(parts, fmt.Sprintf(w.say.decided, w.clock(decided)))
 	}
 	parts = append(parts, fmt.Sprintf(w.say.started, w.clock(drains[0].At)))

@@ -16,7 +16,7 @@ func (l *Loss) Victims(pods []*Pod) []*Pod {
 	var victims []*Pod
 	for _, pod := range pods {
 		// The kubelet would have refused this Pod, had it lived to say so.
-		doomed := !pod.Ran && pod.Shutdown == projection.Forever && pod.Placed.After(began)
+		doomed := !pod.Ran && pod.Shutdown.Equal(projection.Forever) && pod.Placed.After(began)
 		if l.Hit(pod) && !doomed {
 			victims = append(victims, pod)
 		}
@@ -56,7 +56,7 @@ func (l *Loss) shutDown(pod *Pod) bool {
 // drained reports whether the Pod was there at the drain's start or was bound
 // before its end. An abandoned drain hit only the Pods that it had already removed.
 func (l *Loss) drained(pod *Pod) bool {
-	if pod.Arrival(l.Generation) == projection.Forever || pod.Ended.Before(l.At) {
+	if pod.Arrival(l.Generation).Equal(projection.Forever) || pod.Ended.Before(l.At) {
 		return false
 	}
 	if abandoned := l.Drain.Abandoned; !abandoned.IsZero() {

@@ -85,7 +85,7 @@ func (n *Node) Generations() []Generation {
 		i, known := index[e.UID]
 		known = known && e.UID != ""
 		var current *Generation
-		if len(all) > 0 && all[len(all)-1].Ended == Forever {
+		if len(all) > 0 && all[len(all)-1].Ended.Equal(Forever) {
 			current = &all[len(all)-1]
 		}
 		switch {

@@ -94,7 +94,7 @@ func (p *Pod) Life() Life {
 		}
 	}
 	life.Ended = Earliest(finished.time(), deleted)
-	if at := stopped.time(); at != Forever && !at.After(life.Ended) {
+	if at := stopped.time(); !at.Equal(Forever) && !at.After(life.Ended) {
 		life.Shutdown, life.Ended = at, at
 	} else {
 		life.Ended = Earliest(life.Ended, deadline)

@@ -72,7 +72,7 @@ func (s *Snapshot) Compare(ctx context.Context, view projection.View, cluster fa
 		listed, ok := s.pods[p.UID]
 		generations, nodeInUse := nodes[p.Node]
 		generation, _ := projection.GenerationAt(generations, s.At)
-		if ok || nodeInUse && p.Arrival(generation) != projection.Forever {
+		if ok || nodeInUse && !p.Arrival(generation).Equal(projection.Forever) {
 			c.judge(Object{Kind: "Pod", Namespace: p.Namespace, Name: p.Name, UID: p.UID}, p.Placed, p.Ended, ok && !listed.seen.Pod.Finished, ok)
 		}
 	}
@@ -103,7 +103,7 @@ func (c *comparison) judge(o Object, began, ended time.Time, listed, finished bo
 	}
 	if !listed && began.Before(early) && ended.After(late) {
 		missed := slices.ContainsFunc(c.gaps, func(gap projection.Interval) bool { return gap.To.After(began) && gap.From.Before(c.At) })
-		c.OnlyInProjection = append(c.OnlyInProjection, Ghost{Object: o, Explained: finished || missed, Ends: ended != projection.Forever})
+		c.OnlyInProjection = append(c.OnlyInProjection, Ghost{Object: o, Explained: finished || missed, Ends: !ended.Equal(projection.Forever)})
 	}
 }
 

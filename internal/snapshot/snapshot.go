@@ -61,7 +61,7 @@ func (s *Snapshot) seen(kind fact.Kind, o *kubecall.Object, at time.Time) fact.F
 
 func check(o *kubecall.Object) error {
 	if o.Metadata.Name == "" || o.Metadata.UID == "" || o.Metadata.Created.Time().IsZero() {
-		return errors.New("it lacks a name, UID or creationTimestamp, so it is not from a live cluster")
+		return errors.New("it lacks a name, a UID or an RFC 3339 creationTimestamp, so it is not from a live cluster")
 	}
 	return nil
 }

@@ -133,7 +133,7 @@ func (o *Occupancy) WriteText(w io.Writer) error {
 }
 
 func orZero(t time.Time) time.Time {
-	if t == projection.Forever {
+	if t.Equal(projection.Forever) {
 		return time.Time{}
 	}
 	return t

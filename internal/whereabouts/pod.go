@@ -84,7 +84,7 @@ func (f Finder) stay(ctx context.Context, pod *placement.Pod) (Stay, error) {
 	node := placement.ReduceNode(records[pod.Node], f.Settings.LookBack.Get())
 	generation, _ := projection.GenerationAt(node.Generations, pod.Placed)
 	for _, later := range node.Generations {
-		if pod.Arrival(later) != projection.Forever {
+		if !pod.Arrival(later).Equal(projection.Forever) {
 			generation = later
 		}
 	}

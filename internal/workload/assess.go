@@ -52,7 +52,7 @@ func Assess(evidence Evidence, patience Patience) *Service {
 	s.Fewest = dip.fewest
 	longest := dip.longest
 	switch {
-	case dip.ended == projection.Forever:
+	case dip.ended.Equal(projection.Forever):
 		s.State, s.Up = Waiting, up.at(horizon)
 		if count(replicas, replica.boundStretches).at(horizon) >= max(s.Before, 1) {
 			s.State = Rescheduled
@@ -113,7 +113,7 @@ func hitsIn(episode string, replicas []replica) hits {
 				continue
 			}
 			down := loss.DownAt(r.Pod)
-			if down == projection.Forever {
+			if down.Equal(projection.Forever) {
 				down = loss.At
 				h.draining++
 			}
@@ -157,12 +157,12 @@ func follow(up timeline, hits []time.Time, before int) dip {
 		}
 		// A service with nothing ready is back only once something is.
 		ended, fewest := up.climb(hit, max(before, 1))
-		if size := up.justBefore(hit); ended == projection.Forever && size > 0 && size < before {
+		if size := up.justBefore(hit); ended.Equal(projection.Forever) && size > 0 && size < before {
 			// It was scaled down between two hits, and is not coming back to its old size.
 			ended, fewest = up.climb(hit, size)
 		}
 		d.began, d.ended, d.fewest = hit, ended, min(d.fewest, fewest)
-		if ended != projection.Forever {
+		if !ended.Equal(projection.Forever) {
 			d.longest = max(d.longest, ended.Sub(hit))
 		}
 	}

@@ -25,7 +25,7 @@ func countOver(stretches []projection.Interval) timeline {
 	changes := make([]step, 0, 2*len(stretches))
 	for _, s := range stretches {
 		changes = append(changes, step{s.From, +1})
-		if s.To != projection.Forever {
+		if !s.To.Equal(projection.Forever) {
 			changes = append(changes, step{s.To, -1})
 		}
 	}
