@@ -58,8 +58,8 @@ func TestTheClusterChoosesTheChannel(t *testing.T) {
 
 func TestAMistakeInTheFileIsNamed(t *testing.T) {
 	for file, want := range map[string]string{
-		"lang: ko":                         "unknown key lang",
-		"lang:":                            "unknown key lang",
+		"lang: ko":                             "unknown key lang",
+		"lang:":                                "unknown key lang",
 		"slack_channel: C1":                    "unknown key slack_channel",
 		"clusters: [{name: prod, chanel: C1}]": "clusters[0].chanel",
 		"links: {runbok: 'https://x'}":         "links.runbok",
