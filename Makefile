@@ -37,7 +37,7 @@ bench:
 	go test -tags slow -timeout 0 -run '^$$' -bench . -benchtime 1x ./internal/check
 
 fuzz:
-	for target in FuzzGKELog FuzzAuditLog FuzzSnapshot; do go test -run '^$$' -fuzz $$target -fuzztime $(FUZZTIME) ./tests || exit; done
+	for target in FuzzGKELog FuzzAuditLog FuzzSnapshot; do go test -run '^$$' -fuzz $$target -fuzztime $(FUZZTIME) ./tests/fuzz || exit; done
 	go test -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME) ./internal/logfile
 
 # Histories of a released version must keep replaying: record a changed workflow into a new folder.

@@ -178,6 +178,23 @@ func TestShadowModeStoresEverythingAndSendsNothing(t *testing.T) {
 	assert.Empty(t, r.slack.Calls())
 }
 
+func TestAHarmlessEpisodeCanBeKeptOutOfSlackUntilItHurts(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, parts{})
+	p := r.serve("serve", "--post-harmless=false")
+	i := r.incident()
+	earlier := i.Take()
+	r.publish(earlier)
+	r.awaitEntries(p, len(earlier))
+	i.preempt()
+	r.awaitEpisode(func(t *assert.CollectT, e listing.Item) { assert.Equal(t, outbox.Withheld, e.Delivery.State) })
+	assert.Empty(t, r.messages())
+
+	i.Workload(fact.Deployment, "payments", "api").Run(i.lost, -50*second)
+	i.send()
+	assert.True(t, r.awaitMessage(3, episode.Provisional).Severe())
+}
+
 func TestVMsThatMatchNoClusterWaitAndAreThenSortedOut(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, parts{})

@@ -1,8 +1,10 @@
-package tests
+// Package fuzz holds the parsers' fuzz targets, apart from the servers' clients so that little is instrumented.
+package fuzz
 
 import (
 	"bytes"
 	"encoding/json"
+	"os"
 	"testing"
 	"time"
 
@@ -16,6 +18,8 @@ import (
 	"github.com/nodefall/nodefall/internal/simulate"
 	"github.com/nodefall/nodefall/internal/snapshot"
 )
+
+const second = time.Second
 
 // requireSound checks that facts survive the store's encoding, and can be reduced.
 func requireSound(t *testing.T, facts []fact.Fact) {
@@ -64,7 +68,9 @@ func FuzzGKELog(f *testing.F) {
 }
 
 func FuzzAuditLog(f *testing.F) {
-	for _, event := range readLines(f, labSequence) {
+	events, err := os.ReadFile("../testdata/control-plane/lab-sequence.jsonl")
+	require.NoError(f, err)
+	for event := range bytes.Lines(events) {
 		f.Add(event)
 	}
 	f.Fuzz(func(t *testing.T, event []byte) {
@@ -74,6 +80,7 @@ func FuzzAuditLog(f *testing.F) {
 		if call, err := auditlog.Decode(event, fact.Cluster{Project: "-", Location: "-", Name: "lab"}); err == nil {
 			parsed, _ := call.Parse()
 			requireSound(t, parsed.Facts)
+			auditlog.Sightings(call, event)
 		}
 	})
 }
