@@ -46,6 +46,7 @@ func TestReplayExplainsAnInputThatItCannotUse(t *testing.T) {
 	for content, want := range map[string]string{
 		"":                                    "it is empty",
 		"insertId,timestamp,logName\na,b,c\n": "CSV",
+		`{"insertId":"a","protoPayl`:          "could not be read",
 		`{"logName":"stdout","textPayload":"hello"}`: "no Kubernetes audit entry",
 	} {
 		got := nodefallWithInput(t, content, "replay", "-")

@@ -53,10 +53,13 @@ func (p *problems) report(w io.Writer) error {
 		return nil
 	}
 	cause := "it holds no Kubernetes audit entry and no Compute Engine system event"
-	if len(p.usable) == 0 {
+	switch {
+	case len(p.usable) == 0:
 		cause = "it is empty"
-	} else if p.total == 1 && errors.Is(p.first[0].Err, logfile.ErrCSV) {
+	case p.total == 1 && errors.Is(p.first[0].Err, logfile.ErrCSV):
 		cause = "it is a CSV export, and nodefall needs JSON"
+	case p.total > 0:
+		cause = "it could not be read, for the reasons above"
 	}
 	return fmt.Errorf("no usable entry in the input: %s. Export the logs with:\n  %s", cause, exportCommand)
 }

@@ -111,10 +111,10 @@ func (r *Result) WriteText(w io.Writer) error {
 		losses, unknown = losses+len(e.Losses), unknown+e.Count(episode.Unknown)
 	}
 	if len(r.Episodes) == 0 {
-		text.WriteString("No Node was lost in this input.\n\n")
+		text.WriteString("This input shows no lost Node of a cluster.\n\n")
 	}
 	fmt.Fprintf(&text, "Episodes:    %d; Nodes lost: %d\n", len(r.Episodes), losses)
-	fmt.Fprintf(&text, "Read:        %d entries, which gave %d facts and %d duplicates\n", r.Read.Entries, r.Read.Facts, r.Read.Duplicates)
+	fmt.Fprintf(&text, "Entries:     %d; facts: %d; duplicates: %d\n", r.Read.Entries, r.Read.Facts, r.Read.Duplicates)
 	if r.Read.Truncated > 0 {
 		fmt.Fprintf(&text, "Truncated:   %d, of which %d are parts of split entries\n", r.Read.Truncated, r.Read.SplitParts)
 	}
