@@ -11,8 +11,13 @@ import (
 	"github.com/nodefall/nodefall/internal/workload"
 )
 
-// servicesPerRead bounds the Pod records in memory at once.
-const servicesPerRead = 10
+const (
+	// MaxVerdicts keeps an episode's record under Firestore's size limit. The
+	// services past it, which were hit least, keep their count of lost Pods.
+	MaxVerdicts = 1000
+	// servicesPerRead bounds the Pod records in memory at once.
+	servicesPerRead = 10
+)
 
 func rowKey(r workload.Row) string {
 	return projection.WorkloadValue(r.Namespace, fact.Owner{Kind: r.Kind, Name: r.Name})
@@ -75,7 +80,8 @@ func (c *correlation) workloads(ctx context.Context, e Episode) ([]workload.Row,
 			}, c.Rules.Patience)
 		}
 	}
-	return RollUp(e, services), nil
+	slices.SortFunc(services, workload.Compare)
+	return RollUp(e, services[:min(len(services), MaxVerdicts)]), nil
 }
 
 // readRelated reads the Pods of the other Deployments that may share an app label with these Pods.

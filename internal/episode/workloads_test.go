@@ -1,11 +1,13 @@
 package episode_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/nodefall/nodefall/internal/episode"
 	"github.com/nodefall/nodefall/internal/fact"
 	"github.com/nodefall/nodefall/internal/rule"
 	"github.com/nodefall/nodefall/internal/workload"
@@ -119,6 +121,24 @@ func TestWorstComesFirstAndOnlyUserServicesAreSevere(t *testing.T) {
 	}
 	assert.Equal(t, []string{"emptied", "half", "large", "export", "debug", "dns", "agent"}, order)
 	assert.True(t, w.episodes()[0].Severe())
+}
+
+func TestOnlyTheWorstServicesOfAHugeEpisodeGetAVerdict(t *testing.T) {
+	w := newWorld(t)
+	second := w.Node("gke-prod-spot-3", "a", 2*long)
+	for n := range episode.MaxVerdicts {
+		service := w.deployment(fmt.Sprint("a-", n))
+		service.Run(w.node, long)
+		service.Run(w.spare, long)
+	}
+	w.deployment("z-emptied").Run(second, long)
+	w.node.Preempt(0)
+	second.Preempt(0)
+	rows := w.episodes()[0].Workloads
+	assert.Equal(t, "z-emptied", rows[0].Name)
+	assert.NotNil(t, rows[episode.MaxVerdicts-1].Service)
+	assert.Nil(t, rows[episode.MaxVerdicts].Service)
+	assert.Equal(t, 1, rows[episode.MaxVerdicts].Lost)
 }
 
 func TestWithoutReadinessBoundPodsAreCountedAndNothingIsCalledReady(t *testing.T) {

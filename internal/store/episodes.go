@@ -15,13 +15,8 @@ import (
 	"github.com/nodefall/nodefall/internal/workload"
 )
 
-const (
-	// maxStoredVerdicts keeps an episode's record under Firestore's size limit. The
-	// services past it, which were hit least, keep their count of lost Pods.
-	maxStoredVerdicts = 1000
-	// podsPerWrite keeps a transaction of losses near 2 MB, well under Firestore's request limit.
-	podsPerWrite = 2000
-)
+// podsPerWrite keeps a transaction of losses near 2 MB, well under Firestore's request limit.
+const podsPerWrite = 2000
 
 // storedLoss is a record of its own, so that an episode of any size fits.
 type storedLoss struct {
@@ -153,7 +148,6 @@ func (s *Store) SaveEpisode(ctx context.Context, previous, next episode.Episode)
 }
 
 func summary(e episode.Episode) episode.Episode {
-	verdicts := slices.DeleteFunc(slices.Clone(e.Workloads), func(r workload.Row) bool { return r.Service == nil })
-	e.Losses, e.Workloads = nil, verdicts[:min(len(verdicts), maxStoredVerdicts)]
+	e.Losses, e.Workloads = nil, slices.DeleteFunc(slices.Clone(e.Workloads), func(r workload.Row) bool { return r.Service == nil })
 	return e
 }
