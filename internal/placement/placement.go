@@ -57,9 +57,8 @@ type Node struct {
 // Loss is a loss and the generation that it took.
 type Loss struct {
 	projection.Loss
+	// Generation is the hole that the loss fell in, if no known generation fills it.
 	Generation projection.Generation
-	// KnownGeneration is false when Generation is only the hole that the loss fell in.
-	KnownGeneration bool
 	// Shutdown is the stretch in which a Pod that the Node's shutdown ended belongs to this loss.
 	Shutdown projection.Interval
 }
@@ -70,7 +69,7 @@ func ReduceNode(record projection.Node, lookBack time.Duration) Node {
 	node := Node{Name: record.Name, Generations: record.Generations()}
 	for _, recorded := range record.Losses() {
 		loss := Loss{Loss: recorded, Shutdown: projection.Interval{From: recorded.At.Add(-lookBack), To: recorded.At.Add(lookBack)}}
-		loss.Generation, loss.KnownGeneration = node.lostGeneration(recorded, lookBack)
+		loss.Generation = node.lostGeneration(recorded, lookBack)
 		if n := len(node.Losses); n > 0 && loss.Drain == nil {
 			// A shutdown belongs to the nearest loss only.
 			previous := &node.Losses[n-1]
@@ -85,16 +84,16 @@ func ReduceNode(record projection.Node, lookBack time.Duration) Node {
 	return node
 }
 
-func (n *Node) lostGeneration(loss projection.Loss, lookBack time.Duration) (projection.Generation, bool) {
+func (n *Node) lostGeneration(loss projection.Loss, lookBack time.Duration) projection.Generation {
 	for _, g := range n.Generations {
 		if loss.NodeUID != "" && g.UID == loss.NodeUID {
-			return g, true
+			return g
 		}
 	}
 	g, known := projection.GenerationAt(n.Generations, loss.At)
 	if !known && loss.At.Sub(g.Created) <= lookBack {
 		// The Node object went before the log entry came.
-		return projection.GenerationAt(n.Generations, g.Created.Add(-time.Nanosecond))
+		g, _ = projection.GenerationAt(n.Generations, g.Created.Add(-time.Nanosecond))
 	}
-	return g, known
+	return g
 }
