@@ -7,8 +7,10 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - errorlint
     - exhaustive
+    - forbidigo
     - gocritic
     - intrange
     - misspell
@@ -21,6 +23,24 @@ linters:
     - usestdlibvars
     - usetesting
   settings:
+    depguard:
+      rules:
+        core-is-pure:
+          files: ["**/internal/core/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/nodefall/nodefall/internal/core
+            - github.com/robfig/cron
+          deny:
+            - {pkg: os, desc: core does no I/O}
+            - {pkg: net, desc: core does no I/O}
+            - {pkg: database, desc: core does no I/O}
+            - {pkg: log, desc: core does no I/O}
+            - {pkg: math/rand, desc: the same facts give the same answer}
+    forbidigo:
+      forbid:
+        - {pattern: '^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$', msg: core has no clock; take the time as an argument}
     exhaustive:
       default-signifies-exhaustive: true
     nolintlint:
@@ -28,6 +48,8 @@ linters:
       require-specific: true
   exclusions:
     presets: [comments, std-error-handling]
+    rules:
+      - {linters: [forbidigo], path-except: ^internal/core/}
 formatters:
   enable: [gofmt, goimports]
   settings:

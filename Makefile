@@ -38,7 +38,7 @@ bench:
 
 fuzz:
 	for target in FuzzGKELog FuzzAuditLog FuzzSnapshot; do go test -run '^$$' -fuzz $$target -fuzztime $(FUZZTIME) ./tests/fuzz || exit; done
-	go test -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME) ./internal/logfile
+	go test -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME) ./internal/source/logfile
 
 # Histories of a released version must keep replaying: record a changed workflow into a new folder.
 histories:

@@ -9,10 +9,10 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/delivery"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/app/metrics"
 	"github.com/nodefall/nodefall/internal/ingest"
-	"github.com/nodefall/nodefall/internal/metrics"
+	"github.com/nodefall/nodefall/internal/notify/delivery"
 	"github.com/nodefall/nodefall/internal/store"
 )
 

@@ -6,10 +6,10 @@ import (
 
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/nodefall/nodefall/internal/episode"
-	"github.com/nodefall/nodefall/internal/message"
-	"github.com/nodefall/nodefall/internal/outbox"
-	"github.com/nodefall/nodefall/internal/projection"
+	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/notify/message"
+	"github.com/nodefall/nodefall/internal/notify/outbox"
 )
 
 // CorrelateInput says what may have changed in an episode.

@@ -6,7 +6,7 @@ import (
 
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/nodefall/nodefall/internal/delivery"
+	"github.com/nodefall/nodefall/internal/notify/delivery"
 )
 
 // Deliver brings Slack as close to an episode's or notice's newest revision as it can now.

@@ -3,7 +3,7 @@ package activities
 import (
 	"context"
 
-	"github.com/nodefall/nodefall/internal/fact"
+	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/ingest"
 )
 

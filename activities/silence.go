@@ -6,9 +6,9 @@ import (
 
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/nodefall/nodefall/internal/fact"
-	"github.com/nodefall/nodefall/internal/message"
-	"github.com/nodefall/nodefall/internal/outbox"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/notify/message"
+	"github.com/nodefall/nodefall/internal/notify/outbox"
 )
 
 // Silence is a stretch of wall time in which a cluster's feed sent nothing.

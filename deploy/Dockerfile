@@ -9,7 +9,7 @@ ARG VERSION=dev
 ARG COMMIT
 RUN --mount=type=cache,target=/root/.cache/go-build \
     CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -o /nodefall \
-    -ldflags "-s -w -X github.com/nodefall/nodefall/internal/build.version=$VERSION -X github.com/nodefall/nodefall/internal/build.commit=$COMMIT" \
+    -ldflags "-s -w -X github.com/nodefall/nodefall/internal/app/build.version=$VERSION -X github.com/nodefall/nodefall/internal/app/build.commit=$COMMIT" \
     ./cmd/nodefall
 
 FROM gcr.io/distroless/static-debian12:nonroot

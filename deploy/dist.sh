@@ -18,7 +18,7 @@ case $version in *[!A-Za-z0-9.+_-]*)
 	exit 2
 	;;
 esac
-build=github.com/nodefall/nodefall/internal/build
+build=github.com/nodefall/nodefall/internal/app/build
 
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/nodefall/nodefall/internal/fact"
+	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/ingest"
 )
 

@@ -10,11 +10,11 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/time/rate"
 
-	"github.com/nodefall/nodefall/internal/fact"
-	"github.com/nodefall/nodefall/internal/gkelog"
+	"github.com/nodefall/nodefall/internal/app/metrics"
+	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/ingest"
-	"github.com/nodefall/nodefall/internal/logfile"
-	"github.com/nodefall/nodefall/internal/metrics"
+	"github.com/nodefall/nodefall/internal/source/gkelog"
+	"github.com/nodefall/nodefall/internal/source/logfile"
 )
 
 const (

@@ -25,11 +25,11 @@ import (
 	sdkworker "go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/nodefall/nodefall/internal/fact"
-	"github.com/nodefall/nodefall/internal/projection"
-	"github.com/nodefall/nodefall/internal/simulate"
-	"github.com/nodefall/nodefall/internal/slackstandin"
-	"github.com/nodefall/nodefall/internal/testbed"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/dev/simulate"
+	"github.com/nodefall/nodefall/internal/dev/slackstandin"
+	"github.com/nodefall/nodefall/internal/dev/testbed"
 )
 
 // Each benchmark does one whole run beside its baseline, so use -benchtime 1x.

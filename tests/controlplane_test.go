@@ -9,12 +9,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/auditlog"
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/fact"
-	"github.com/nodefall/nodefall/internal/replay"
-	"github.com/nodefall/nodefall/internal/simulate"
-	"github.com/nodefall/nodefall/internal/whereabouts"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/cli/podquery"
+	"github.com/nodefall/nodefall/internal/cli/replay"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/dev/simulate"
+	"github.com/nodefall/nodefall/internal/source/auditlog"
 )
 
 // labSequence holds one real API server's audit events, with each awkward case once.
@@ -97,7 +97,7 @@ func TestTheLabSequenceAsAWhole(t *testing.T) {
 		49700 * time.Millisecond: {"b1", "legacy", "pinned", "shutdown"},
 		time.Minute:              nil, // The Pods left bound to the name stay with the old generation.
 	} {
-		occupancy, err := whereabouts.Finder{View: export, Settings: settings}.OnNode(t.Context(), "lab-node-a", lab.Origin.Add(offset))
+		occupancy, err := podquery.Finder{View: export, Settings: settings}.OnNode(t.Context(), "lab-node-a", lab.Origin.Add(offset))
 		require.NoError(t, err)
 		var names []string
 		for _, pod := range occupancy.Pods {
@@ -106,7 +106,7 @@ func TestTheLabSequenceAsAWhole(t *testing.T) {
 		assert.Equal(t, want, names, offset)
 		assert.True(t, occupancy.Trusted)
 	}
-	history, err := whereabouts.Finder{View: export, Settings: settings}.OfPod(t.Context(), "demo/shutdown")
+	history, err := podquery.Finder{View: export, Settings: settings}.OfPod(t.Context(), "demo/shutdown")
 	require.NoError(t, err)
 	require.Len(t, history.Pods[0].Hits, 1)
 	assert.Equal(t, "-/-/lab/zone-a/20261225T1130Z", history.Pods[0].Hits[0].Episode)

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/testbed"
+	"github.com/nodefall/nodefall/internal/dev/testbed"
 )
 
 func TestTheDemoTellsItsStoryAndLeavesNothingBehind(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
 
-	"github.com/nodefall/nodefall/internal/simulate"
-	"github.com/nodefall/nodefall/internal/testbed"
+	"github.com/nodefall/nodefall/internal/dev/simulate"
+	"github.com/nodefall/nodefall/internal/dev/testbed"
 )
 
 const (

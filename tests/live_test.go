@@ -17,14 +17,14 @@ import (
 	"go.temporal.io/api/workflowservice/v1"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/episode"
-	"github.com/nodefall/nodefall/internal/fact"
-	"github.com/nodefall/nodefall/internal/listing"
-	"github.com/nodefall/nodefall/internal/outbox"
-	"github.com/nodefall/nodefall/internal/replay"
-	"github.com/nodefall/nodefall/internal/slackstandin"
-	"github.com/nodefall/nodefall/internal/testbed"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/cli/listing"
+	"github.com/nodefall/nodefall/internal/cli/replay"
+	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/dev/slackstandin"
+	"github.com/nodefall/nodefall/internal/dev/testbed"
+	"github.com/nodefall/nodefall/internal/notify/outbox"
 	"github.com/nodefall/nodefall/workflows"
 )
 

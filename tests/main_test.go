@@ -6,7 +6,7 @@ import (
 	"flag"
 	"testing"
 
-	"github.com/nodefall/nodefall/internal/testbed"
+	"github.com/nodefall/nodefall/internal/dev/testbed"
 )
 
 var (

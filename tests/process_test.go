@@ -15,14 +15,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/child"
+	"github.com/nodefall/nodefall/internal/dev/subprocess"
 )
 
 var listeningOn = regexp.MustCompile(`msg=listening address=(\S+)`)
 
 // process is a running serve, starter or worker.
 type process struct {
-	*child.Process
+	*subprocess.Process
 	cmd     *exec.Cmd
 	address string
 
@@ -36,7 +36,7 @@ func (r *rig) start(args ...string) *process {
 	p := &process{cmd: r.command(append(args, "--listen", "127.0.0.1:0")...)}
 	p.cmd.Stderr = p
 	var err error
-	p.Process, err = child.Start(p.cmd)
+	p.Process, err = subprocess.Start(p.cmd)
 	require.NoError(r.tb, err)
 	r.tb.Cleanup(func() {
 		p.Kill()

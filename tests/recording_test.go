@@ -14,12 +14,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/episode"
-	"github.com/nodefall/nodefall/internal/fact"
-	"github.com/nodefall/nodefall/internal/replay"
-	"github.com/nodefall/nodefall/internal/textfile"
-	"github.com/nodefall/nodefall/internal/workload"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/cli/replay"
+	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/workload"
+	"github.com/nodefall/nodefall/internal/text/textfile"
 )
 
 const recordedSnapshot = "testdata/recording/snapshot.json.gz"

@@ -14,15 +14,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/episode"
-	"github.com/nodefall/nodefall/internal/fact"
-	"github.com/nodefall/nodefall/internal/listing"
-	"github.com/nodefall/nodefall/internal/local"
-	"github.com/nodefall/nodefall/internal/message"
-	"github.com/nodefall/nodefall/internal/outbox"
-	"github.com/nodefall/nodefall/internal/slackstandin"
-	"github.com/nodefall/nodefall/internal/testbed"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/cli/listing"
+	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/dev/local"
+	"github.com/nodefall/nodefall/internal/dev/slackstandin"
+	"github.com/nodefall/nodefall/internal/dev/testbed"
+	"github.com/nodefall/nodefall/internal/notify/message"
+	"github.com/nodefall/nodefall/internal/notify/outbox"
 )
 
 const (

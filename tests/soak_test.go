@@ -14,10 +14,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/replay"
-	"github.com/nodefall/nodefall/internal/slackstandin"
-	"github.com/nodefall/nodefall/internal/testbed"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/cli/replay"
+	"github.com/nodefall/nodefall/internal/dev/slackstandin"
+	"github.com/nodefall/nodefall/internal/dev/testbed"
 )
 
 var (

@@ -13,13 +13,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/fact"
-	"github.com/nodefall/nodefall/internal/message"
-	"github.com/nodefall/nodefall/internal/replay"
-	"github.com/nodefall/nodefall/internal/simulate"
-	"github.com/nodefall/nodefall/internal/slackstandin"
-	"github.com/nodefall/nodefall/internal/testbed"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/cli/replay"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/dev/simulate"
+	"github.com/nodefall/nodefall/internal/dev/slackstandin"
+	"github.com/nodefall/nodefall/internal/dev/testbed"
+	"github.com/nodefall/nodefall/internal/notify/message"
 )
 
 // BenchmarkStorm loses 1,000 Nodes with 30,000 Pods in three zones in 60 s of wall

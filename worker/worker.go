@@ -10,9 +10,9 @@ import (
 	"go.temporal.io/sdk/worker"
 
 	"github.com/nodefall/nodefall/activities"
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/delivery"
-	"github.com/nodefall/nodefall/internal/metrics"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/app/metrics"
+	"github.com/nodefall/nodefall/internal/notify/delivery"
 	"github.com/nodefall/nodefall/internal/store"
 	"github.com/nodefall/nodefall/starter"
 	"github.com/nodefall/nodefall/workflows"

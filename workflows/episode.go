@@ -8,8 +8,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nodefall/nodefall/activities"
-	"github.com/nodefall/nodefall/internal/delivery"
-	"github.com/nodefall/nodefall/internal/projection"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/notify/delivery"
 )
 
 const (

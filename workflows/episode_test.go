@@ -17,7 +17,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nodefall/nodefall/activities"
-	"github.com/nodefall/nodefall/internal/delivery"
+	"github.com/nodefall/nodefall/internal/notify/delivery"
 	"github.com/nodefall/nodefall/workflows"
 )
 

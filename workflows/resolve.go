@@ -6,7 +6,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nodefall/nodefall/activities"
-	"github.com/nodefall/nodefall/internal/fact"
+	"github.com/nodefall/nodefall/internal/core/fact"
 )
 
 // ResolveInput starts a Resolve workflow.

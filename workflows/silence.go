@@ -7,7 +7,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nodefall/nodefall/activities"
-	"github.com/nodefall/nodefall/internal/delivery"
+	"github.com/nodefall/nodefall/internal/notify/delivery"
 )
 
 // SilenceLimit is how long a silent feed is waited for. After it the cluster is taken to be gone.

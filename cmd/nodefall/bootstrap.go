@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodefall/nodefall/internal/bootstrap"
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/kube"
-	"github.com/nodefall/nodefall/internal/snapshot"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/ingest/bootstrap"
+	"github.com/nodefall/nodefall/internal/source/kube"
+	"github.com/nodefall/nodefall/internal/source/snapshot"
 	"github.com/nodefall/nodefall/internal/store"
-	"github.com/nodefall/nodefall/internal/timetext"
+	"github.com/nodefall/nodefall/internal/text/timetext"
 )
 
 func (a *app) bootstrapCommand() *cobra.Command {

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/testbed"
-	"github.com/nodefall/nodefall/internal/whereabouts"
+	"github.com/nodefall/nodefall/internal/cli/podquery"
+	"github.com/nodefall/nodefall/internal/dev/testbed"
 )
 
 func TestBootstrapFromARealAPIServer(t *testing.T) {
@@ -43,7 +43,7 @@ func TestBootstrapFromARealAPIServer(t *testing.T) {
 	assert.Contains(t, bootstrap().stdout, "Added 0 facts")
 	assert.Equal(t, 0, bootstrap("--verify").code)
 
-	var occupancy whereabouts.Occupancy
+	var occupancy podquery.Occupancy
 	require.NoError(t, json.Unmarshal([]byte(nodefall(t, "pods", store, "--node", "node-a", "--at", "now", "-o", "json").stdout), &occupancy))
 	assert.Len(t, occupancy.Pods, pods-1)
 

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodefall/nodefall/internal/budget/view"
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/manifest"
-	"github.com/nodefall/nodefall/internal/timetext"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/check/manifest"
+	"github.com/nodefall/nodefall/internal/cli/budgetview"
+	"github.com/nodefall/nodefall/internal/text/timetext"
 )
 
 type budgetFlags struct {
@@ -41,7 +41,7 @@ func (a *app) budget(cmd *cobra.Command, paths []string, flags budgetFlags) erro
 	if _, err := a.output(); err != nil {
 		return err
 	}
-	reasons, err := view.ParseReasons(flags.reason)
+	reasons, err := budgetview.ParseReasons(flags.reason)
 	if err != nil {
 		return usageError{err}
 	}
@@ -64,17 +64,17 @@ func (a *app) budget(cmd *cobra.Command, paths []string, flags budgetFlags) erro
 	if err != nil {
 		return err
 	}
-	for _, warning := range view.Warnings(set) {
+	for _, warning := range budgetview.Warnings(set) {
 		fmt.Fprintln(cmd.ErrOrStderr(), "nodefall:", warning)
 	}
-	pools, err := view.Pools(set, total)
+	pools, err := budgetview.Pools(set, total)
 	if err != nil {
 		return err
 	}
 	if flags.at == "" {
-		return a.print(cmd, view.WeekOf(pools, at, reasons))
+		return a.print(cmd, budgetview.WeekOf(pools, at, reasons))
 	}
-	instant, err := view.At(pools, at, reasons)
+	instant, err := budgetview.At(pools, at, reasons)
 	if err != nil {
 		return usageError{err}
 	}

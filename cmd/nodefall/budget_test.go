@@ -16,7 +16,7 @@ func nodePoolWith(budgets string) string {
 }
 
 func TestBudgetGivesEveryVectorsLimit(t *testing.T) {
-	vectors, err := os.ReadFile("../../internal/budget/testdata/vectors.jsonl")
+	vectors, err := os.ReadFile("../../internal/core/budget/testdata/vectors.jsonl")
 	require.NoError(t, err)
 	for line := range bytes.Lines(vectors) {
 		var v struct {

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodefall/nodefall/internal/build"
+	"github.com/nodefall/nodefall/internal/app/build"
+	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/check"
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/kube"
-	"github.com/nodefall/nodefall/internal/manifest"
+	"github.com/nodefall/nodefall/internal/check/manifest"
+	"github.com/nodefall/nodefall/internal/source/kube"
 )
 
 func (a *app) checkCommand() *cobra.Command {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/doctor"
-	"github.com/nodefall/nodefall/internal/service"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/app/service"
+	"github.com/nodefall/nodefall/internal/cli/doctor"
 )
 
 func (a *app) doctorCommand() *cobra.Command {

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/doctor"
-	"github.com/nodefall/nodefall/internal/local"
-	"github.com/nodefall/nodefall/internal/testbed"
+	"github.com/nodefall/nodefall/internal/cli/doctor"
+	"github.com/nodefall/nodefall/internal/dev/local"
+	"github.com/nodefall/nodefall/internal/dev/testbed"
 )
 
 func TestDoctorReportsAWrongConfigFileAsItsFirstCheck(t *testing.T) {

@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/listing"
-	"github.com/nodefall/nodefall/internal/message"
-	"github.com/nodefall/nodefall/internal/service"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/app/service"
+	"github.com/nodefall/nodefall/internal/cli/listing"
+	"github.com/nodefall/nodefall/internal/notify/message"
 	"github.com/nodefall/nodefall/internal/store"
-	"github.com/nodefall/nodefall/internal/timetext"
+	"github.com/nodefall/nodefall/internal/text/timetext"
 	"github.com/nodefall/nodefall/starter"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/nodefall/nodefall/internal/replay"
-	"github.com/nodefall/nodefall/internal/timetext"
+	"github.com/nodefall/nodefall/internal/cli/replay"
+	"github.com/nodefall/nodefall/internal/text/timetext"
 )
 
 const replayGCPercent = 200

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodefall/nodefall/internal/config"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/cli/podquery"
 	"github.com/nodefall/nodefall/internal/store"
-	"github.com/nodefall/nodefall/internal/whereabouts"
 )
 
 func (a *app) podsCommand() *cobra.Command {
@@ -23,27 +23,27 @@ func (a *app) podsCommand() *cobra.Command {
 		Example: `  nodefall pods --node gke-prod-spot-1a2b3c4d-x7k2 --at "2h ago"
   nodefall pods payments/api-6d4b9c7f8-8847q logs.json`,
 		RunE: func(cmd *cobra.Command, files []string) error {
-			ask := func(ctx context.Context, f whereabouts.Finder) (printer, error) { return f.OnNode(ctx, node, at.Time) }
+			ask := func(ctx context.Context, f podquery.Finder) (printer, error) { return f.OnNode(ctx, node, at.Time) }
 			if node == "" {
 				if len(files) == 0 || strings.Count(files[0], "/") != 1 {
 					return usagef("give --node NAME --at TIME, or a Pod as NAMESPACE/NAME")
 				}
 				pod := files[0]
-				ask, files = func(ctx context.Context, f whereabouts.Finder) (printer, error) { return f.OfPod(ctx, pod) }, files[1:]
+				ask, files = func(ctx context.Context, f podquery.Finder) (printer, error) { return f.OfPod(ctx, pod) }, files[1:]
 			}
 			if len(files) == 0 {
 				if snapshot.path != "" {
 					return usagef("--snapshot goes with exported logs; to put one in the store, run nodefall bootstrap")
 				}
 				return a.read(cmd, func(ctx context.Context, s *store.Store) (printer, error) {
-					return ask(ctx, whereabouts.Finder{View: s, Settings: a.settings, Now: time.Now()})
+					return ask(ctx, podquery.Finder{View: s, Settings: a.settings, Now: time.Now()})
 				})
 			}
 			export, err := a.load(cmd, files, snapshot)
 			if err != nil {
 				return err
 			}
-			answer, err := ask(cmd.Context(), whereabouts.Finder{View: export, Settings: a.settings})
+			answer, err := ask(cmd.Context(), podquery.Finder{View: export, Settings: a.settings})
 			if err != nil {
 				return err
 			}

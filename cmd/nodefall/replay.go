@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodefall/nodefall/deploy/terraform"
-	"github.com/nodefall/nodefall/internal/config"
+	"github.com/nodefall/nodefall/internal/app/config"
 )
 
 func (a *app) replayCommand() *cobra.Command {

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/fact"
-	"github.com/nodefall/nodefall/internal/report"
-	"github.com/nodefall/nodefall/internal/simulate"
+	"github.com/nodefall/nodefall/internal/cli/report"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/dev/simulate"
 )
 
 // twoPreemptions is an hour of logs, in which payments/api loses both Pods at minute 10 and an empty Node goes at minute 50.

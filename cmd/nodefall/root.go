@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodefall/nodefall/internal/config"
+	"github.com/nodefall/nodefall/internal/app/config"
 )
 
 // app holds what every command has once its call has been parsed.

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/nodefall/nodefall/internal/build"
-	"github.com/nodefall/nodefall/internal/config"
+	"github.com/nodefall/nodefall/internal/app/build"
+	"github.com/nodefall/nodefall/internal/app/config"
 )
 
 func (a *app) versionCommand() *cobra.Command {

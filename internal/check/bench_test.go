@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nodefall/nodefall/internal/check"
-	"github.com/nodefall/nodefall/internal/manifest"
+	"github.com/nodefall/nodefall/internal/check/manifest"
 )
 
 // BenchmarkCheck5000Objects reads, checks and prints copies of both examples, all in one namespace.

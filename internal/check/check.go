@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nodefall/nodefall/internal/check/manifest"
 	"github.com/nodefall/nodefall/internal/check/spot"
-	"github.com/nodefall/nodefall/internal/manifest"
-	"github.com/nodefall/nodefall/internal/rule"
-	"github.com/nodefall/nodefall/internal/termtext"
+	"github.com/nodefall/nodefall/internal/core/advice"
+	"github.com/nodefall/nodefall/internal/text/termtext"
 )
 
 // Report is the result of a check, in a stable order.
@@ -116,9 +116,9 @@ func (c *checker) note(about *manifest.Meta, format string, args ...any) {
 
 // noteUnknownRules points out an annotation that silences nothing, as after a typing mistake.
 func (c *checker) noteUnknownRules() {
-	known := rule.All()
+	known := advice.All()
 	for _, m := range c.set.Ignoring {
-		if c.inScope(m) && slices.ContainsFunc(m.Ignore, func(name string) bool { return !slices.Contains(known, rule.Name(name)) }) {
+		if c.inScope(m) && slices.ContainsFunc(m.Ignore, func(name string) bool { return !slices.Contains(known, advice.Name(name)) }) {
 			c.note(m, "names a rule in %s that does not exist", manifest.IgnoreAnnotation)
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodefall/nodefall/internal/manifest"
-	"github.com/nodefall/nodefall/internal/rule"
+	"github.com/nodefall/nodefall/internal/check/manifest"
+	"github.com/nodefall/nodefall/internal/core/advice"
 )
 
 // Severity ranks findings. A higher one is worse.
@@ -42,7 +42,7 @@ func ParseSeverity(name string) (Severity, error) {
 
 // Finding is one mistake in one object.
 type Finding struct {
-	Rule     rule.Name    `json:"rule"`
+	Rule     advice.Name  `json:"rule"`
 	Severity Severity     `json:"severity"`
 	Object   manifest.Ref `json:"object"`
 	manifest.Position
@@ -74,9 +74,11 @@ func at(object *manifest.Meta, path string, related ...*manifest.Meta) place {
 	return place{object: object, path: path, related: related}
 }
 
-func silences(m *manifest.Meta, name rule.Name) bool { return slices.Contains(m.Ignore, string(name)) }
+func silences(m *manifest.Meta, name advice.Name) bool {
+	return slices.Contains(m.Ignore, string(name))
+}
 
-func (c *checker) find(name rule.Name, severity Severity, where place, format string, args ...any) {
+func (c *checker) find(name advice.Name, severity Severity, where place, format string, args ...any) {
 	if silences(where.object, name) || slices.ContainsFunc(where.related, func(m *manifest.Meta) bool { return silences(m, name) }) {
 		c.report.Summary.Silenced++
 		return
@@ -93,12 +95,12 @@ func (c *checker) find(name rule.Name, severity Severity, where place, format st
 
 // blame is one rule held against one set of workloads.
 type blame struct {
-	rule      rule.Name
+	rule      advice.Name
 	workloads string
 }
 
 // firstBlame reports whether a rule has yet to be held against these workloads.
-func (c *checker) firstBlame(name rule.Name, workloads ...*workload) bool {
+func (c *checker) firstBlame(name advice.Name, workloads ...*workload) bool {
 	key := blame{rule: name}
 	for _, w := range workloads {
 		key.workloads += w.Ref.String() + ","

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nodefall/nodefall/internal/check"
-	"github.com/nodefall/nodefall/internal/manifest"
-	"github.com/nodefall/nodefall/internal/rule"
+	"github.com/nodefall/nodefall/internal/check/manifest"
+	"github.com/nodefall/nodefall/internal/core/advice"
 )
 
 // Pieces of a Pod's spec, in YAML's flow style.
@@ -125,6 +125,6 @@ func (docs input) check(tb testing.TB, options check.Options) check.Report {
 	return check.Run(set, options)
 }
 
-func findings(report check.Report, name rule.Name) []check.Finding {
+func findings(report check.Report, name advice.Name) []check.Finding {
 	return slices.DeleteFunc(slices.Clone(report.Findings), func(f check.Finding) bool { return f.Rule != name })
 }

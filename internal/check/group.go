@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/nodefall/nodefall/internal/manifest"
+	"github.com/nodefall/nodefall/internal/check/manifest"
 )
 
 // group is what serves together: a Service's workloads, or one workload without a Service.

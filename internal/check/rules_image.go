@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodefall/nodefall/internal/manifest"
-	"github.com/nodefall/nodefall/internal/rule"
+	"github.com/nodefall/nodefall/internal/check/manifest"
+	"github.com/nodefall/nodefall/internal/core/advice"
 )
 
 func (c *checker) imageSkew(g *group) {
@@ -15,13 +15,13 @@ func (c *checker) imageSkew(g *group) {
 	for _, w := range slices.DeleteFunc(onSpot, (*workload).parked) {
 		// With several floors, as in a blue-green release, matching any one is enough.
 		matches := func(floor *workload) bool { index, _ := skewedContainer(w, floor); return index < 0 }
-		if len(standard) == 0 || slices.ContainsFunc(standard, matches) || !c.firstBlame(rule.ImageSkew, w) {
+		if len(standard) == 0 || slices.ContainsFunc(standard, matches) || !c.firstBlame(advice.ImageSkew, w) {
 			continue
 		}
 		index, other := skewedContainer(w, standard[0])
 		where := w.podField(fmt.Sprintf("containers.%d.image", index))
 		where.related = g.objects()
-		c.find(rule.ImageSkew, Error, where, "It runs %s while its standard twin %s runs %s, so %s serves two versions, and a preemption changes which one answers.",
+		c.find(advice.ImageSkew, Error, where, "It runs %s while its standard twin %s runs %s, so %s serves two versions, and a preemption changes which one answers.",
 			w.Template.Containers[index].Image, standard[0].Name, other, g.Ref)
 	}
 }

@@ -8,33 +8,33 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodefall/nodefall/internal/budget"
-	"github.com/nodefall/nodefall/internal/manifest"
-	"github.com/nodefall/nodefall/internal/rule"
+	"github.com/nodefall/nodefall/internal/check/manifest"
+	"github.com/nodefall/nodefall/internal/core/advice"
+	"github.com/nodefall/nodefall/internal/core/budget"
 )
 
 const budgetsField = "spec.disruption.budgets"
 
 func (c *checker) nodePool(pool *manifest.NodePool) {
 	for _, flaw := range pool.Misplaced {
-		c.find(rule.MisplacedField, Error, at(&pool.Meta, flaw.Path), "%s", flaw.Message)
+		c.find(advice.MisplacedField, Error, at(&pool.Meta, flaw.Path), "%s", flaw.Message)
 	}
 	for _, flaw := range pool.Invalid {
-		c.find(rule.InvalidField, Error, at(&pool.Meta, flaw.Path), "%s", flaw.Message)
+		c.find(advice.InvalidField, Error, at(&pool.Meta, flaw.Path), "%s", flaw.Message)
 	}
 	if pool.PinsNodes && !pool.DrainHasDeadline {
-		c.find(rule.ProtectionUnbounded, Warning, at(&pool.Meta, "spec.template.metadata.annotations"),
+		c.find(advice.ProtectionUnbounded, Warning, at(&pool.Meta, "spec.template.metadata.annotations"),
 			"Every Node is do-not-disrupt and no expiry overrides that, so none is ever replaced.")
 	}
 	for _, fault := range pool.Budgets.Faults() {
 		where := at(&pool.Meta, manifest.BudgetPath(fault.Index)+"."+string(fault.Field))
 		switch fault.Field {
 		case budget.FieldSchedule:
-			c.find(rule.BudgetBadSchedule, Error, where, "Karpenter allows no consolidation or drift in the whole pool, at any hour, because %v.", fault.Err)
+			c.find(advice.BudgetBadSchedule, Error, where, "Karpenter allows no consolidation or drift in the whole pool, at any hour, because %v.", fault.Err)
 		case budget.FieldDuration:
-			c.find(rule.BudgetBadSchedule, Error, where, "The API server refuses this NodePool: %v.", fault.Err)
+			c.find(advice.BudgetBadSchedule, Error, where, "The API server refuses this NodePool: %v.", fault.Err)
 		case budget.FieldNodes:
-			c.find(rule.InvalidField, Error, where, "The API server refuses this NodePool: %v.", fault.Err)
+			c.find(advice.InvalidField, Error, where, "The API server refuses this NodePool: %v.", fault.Err)
 		}
 	}
 	if len(pool.Budgets.Faults()) == 0 {
@@ -48,7 +48,7 @@ func (c *checker) budgets(pool *manifest.NodePool) {
 		c.note(&pool.Meta, "has schedules that fire too often to follow through a year, so its budgets were not assessed")
 	}
 	for _, i := range review.NeverComes {
-		c.find(rule.BudgetBadSchedule, Error, at(&pool.Meta, manifest.BudgetPath(i)+".schedule"),
+		c.find(advice.BudgetBadSchedule, Error, at(&pool.Meta, manifest.BudgetPath(i)+".schedule"),
 			"Schedule %q names a date that never comes, and Karpenter then keeps the budget active at every hour.", budgets[i].Schedule)
 	}
 	if review.AlwaysZero {
@@ -56,7 +56,7 @@ func (c *checker) budgets(pool *manifest.NodePool) {
 		if pool.Expires {
 			expiry = "; Nodes still expire, outside the budget"
 		}
-		c.find(rule.BudgetAlwaysZero, Warning, at(&pool.Meta, budgetsField),
+		c.find(advice.BudgetAlwaysZero, Warning, at(&pool.Meta, budgetsField),
 			"The limit is 0 at every hour, so Karpenter never consolidates and never acts on drift, such as a patched image%s.", expiry)
 	}
 	if len(review.Unlimited) > 0 {
@@ -67,7 +67,7 @@ func (c *checker) budgets(pool *manifest.NodePool) {
 		if idle.Rival >= 0 {
 			because = fmt.Sprintf("whenever it is active, another is at least as strict, such as nodes: %q", budgets[idle.Rival].Nodes)
 		}
-		c.find(rule.BudgetNeverBinds, Warning, at(&pool.Meta, manifest.BudgetPath(idle.Index)),
+		c.find(advice.BudgetNeverBinds, Warning, at(&pool.Meta, manifest.BudgetPath(idle.Index)),
 			"The budget with nodes: %q changes nothing, because %s.", budgets[idle.Index].Nodes, because)
 	}
 }
@@ -94,7 +94,7 @@ func (c *checker) budgetUnlimited(pool *manifest.NodePool, gaps []budget.Gap) {
 		}
 		when = fmt.Sprintf("for %s a week (one gap starts %s UTC)", length, widest.Start.Format("Monday 15:04"))
 	}
-	c.find(rule.BudgetUnlimited, severity, at(&pool.Meta, budgetsField),
+	c.find(advice.BudgetUnlimited, severity, at(&pool.Meta, budgetsField),
 		"No budget limits %s %s, and Karpenter does not fall back to 10%%, so it may take all such Nodes at once.", strings.Join(reasons, " or "), when)
 }
 
@@ -102,7 +102,7 @@ func (c *checker) consolidationChurn(workloads []*workload) {
 	blamed := map[*manifest.NodePool]bool{}
 	for _, w := range workloads {
 		evidence := slowStart(w)
-		if evidence == "" || !w.replicated() || w.parked() || w.Template.DoNotDisrupt || silences(&w.Meta, rule.ConsolidationChurn) {
+		if evidence == "" || !w.replicated() || w.parked() || w.Template.DoNotDisrupt || silences(&w.Meta, advice.ConsolidationChurn) {
 			continue
 		}
 		for _, pool := range w.spot.Pools() {
@@ -112,7 +112,7 @@ func (c *checker) consolidationChurn(workloads []*workload) {
 			blamed[pool] = true
 			consolidation := []budget.Reason{budget.Underutilized}
 			if len(pool.Budgets.Faults()) == 0 && !pool.Budgets.Review(consolidation).AlwaysZero {
-				c.find(rule.ConsolidationChurn, Warning, at(&pool.Meta, "spec.disruption.consolidateAfter"),
+				c.find(advice.ConsolidationChurn, Warning, at(&pool.Meta, "spec.disruption.consolidateAfter"),
 					"consolidateAfter is 0s, so Karpenter can drain a Node whose Pods have only just arrived, and %s %s.", w.Ref, evidence)
 			}
 		}

@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/nodefall/nodefall/internal/manifest"
-	"github.com/nodefall/nodefall/internal/rule"
+	"github.com/nodefall/nodefall/internal/check/manifest"
+	"github.com/nodefall/nodefall/internal/core/advice"
 )
 
 func (c *checker) pdbsBlockDrain(workloads []*workload) {
@@ -23,7 +23,7 @@ func (c *checker) pdbsBlockDrain(workloads []*workload) {
 				firstCover[w] = pdb
 			} else if !overlapped {
 				overlapped = true
-				c.find(rule.PDBBlocksDrain, Error, at(&pdb.Meta, "spec.selector", &other.Meta, &w.Meta),
+				c.find(advice.PDBBlocksDrain, Error, at(&pdb.Meta, "spec.selector", &other.Meta, &w.Meta),
 					"It and PodDisruptionBudget %s both cover the Pods of %s, and Kubernetes refuses to evict a Pod with two, so drains of their Nodes stall.", other.Name, w.Ref)
 			}
 		}
@@ -58,7 +58,7 @@ func (c *checker) pdbNeverAllows(pdb *manifest.PDB, covered []*workload) {
 	if !blocks(pdb, most) {
 		severity, when = Warning, fmt.Sprintf("allows no eviction at the autoscaler's minimum of %d", fewest)
 	}
-	c.find(rule.PDBBlocksDrain, severity, at(&pdb.Meta, "spec."+field, related...),
+	c.find(advice.PDBBlocksDrain, severity, at(&pdb.Meta, "spec."+field, related...),
 		"%s: %s %s, so drains stall, and on Spot the Pods stay until the machine dies.", field, value, when)
 }
 

@@ -8,9 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/nodefall/nodefall/internal/check/manifest"
 	"github.com/nodefall/nodefall/internal/check/spot"
-	"github.com/nodefall/nodefall/internal/manifest"
-	"github.com/nodefall/nodefall/internal/rule"
+	"github.com/nodefall/nodefall/internal/core/advice"
 )
 
 func (c *checker) allOnSpot(g *group) {
@@ -24,7 +24,7 @@ func (c *checker) allOnSpot(g *group) {
 	}
 	// Being allowed on Spot is no evidence of being there, and nor is a label's name.
 	doubtful := func(w *workload) bool { return w.spot.Status != spot.Required && w.spot.Status != spot.Preferred }
-	if g.basis == Constraints && slices.ContainsFunc(active, doubtful) || !c.firstBlame(rule.AllOnSpot, active...) {
+	if g.basis == Constraints && slices.ContainsFunc(active, doubtful) || !c.firstBlame(advice.AllOnSpot, active...) {
 		return
 	}
 	where := g.podField("nodeSelector")
@@ -35,18 +35,18 @@ func (c *checker) allOnSpot(g *group) {
 	}
 	switch {
 	case g.basis == Placement:
-		c.find(rule.AllOnSpot, severity, where, "Every ready Pod of %s is on a Spot Node, so one wave of preemptions can leave it none.", g.Ref)
+		c.find(advice.AllOnSpot, severity, where, "Every ready Pod of %s is on a Spot Node, so one wave of preemptions can leave it none.", g.Ref)
 	case required:
-		c.find(rule.AllOnSpot, severity, where, "Every Pod of %s must run on Spot, so it has none for as long as Spot is gone.", g.Ref)
+		c.find(advice.AllOnSpot, severity, where, "Every Pod of %s must run on Spot, so it has none for as long as Spot is gone.", g.Ref)
 	default:
-		c.find(rule.AllOnSpot, severity, where, "Every Pod of %s goes to Spot first, so one wave of preemptions can leave it none until replacements start.", g.Ref)
+		c.find(advice.AllOnSpot, severity, where, "Every Pod of %s goes to Spot first, so one wave of preemptions can leave it none until replacements start.", g.Ref)
 	}
 }
 
 func (c *checker) belowFloor(g *group) {
 	switch {
 	case g.afterSpot.most < g.floor:
-		c.find(rule.AllOnSpot, Error, at(g.Meta, "metadata.annotations", g.objects()...),
+		c.find(advice.AllOnSpot, Error, at(g.Meta, "metadata.annotations", g.objects()...),
 			"Losing all Spot can leave %d of %s, below the declared floor of %d.", g.afterSpot.most, count(g.pods, "Pod"), g.floor)
 	case g.afterSpot.least < g.floor:
 		c.note(g.Meta, "declares a floor of %d, but the input does not tell whether enough Pods are off Spot; add its NodePools or Nodes, or pass --spot-label", g.floor)
@@ -58,7 +58,7 @@ func (c *checker) singleReplica(g *group) {
 		return
 	}
 	w := g.members[slices.IndexFunc(g.members, func(w *workload) bool { return w.minimum == 1 })]
-	if !c.firstBlame(rule.SingleReplica, w) {
+	if !c.firstBlame(advice.SingleReplica, w) {
 		return
 	}
 	// A lone worker or controller is usually meant, and no request fails while it restarts.
@@ -70,7 +70,7 @@ func (c *checker) singleReplica(g *group) {
 	if w.scaler != nil {
 		when = " at the autoscaler's minimum"
 	}
-	c.find(rule.SingleReplica, severity, w.replicasField(),
+	c.find(advice.SingleReplica, severity, w.replicasField(),
 		"%s has one Pod%s, so any drain or preemption of its Node takes it down until a replacement is ready.", g.Ref, when)
 }
 
@@ -92,7 +92,7 @@ func (c *checker) sharedNode(g *group) {
 
 func (c *checker) blameSharedNode(g *group, subject string) {
 	active := g.active()
-	if !c.firstBlame(rule.SharedNode, active...) {
+	if !c.firstBlame(advice.SharedNode, active...) {
 		return
 	}
 	all := fmt.Sprintf("All %d", g.pods)
@@ -100,11 +100,11 @@ func (c *checker) blameSharedNode(g *group, subject string) {
 		all = "Both"
 	}
 	if g.basis == Placement {
-		c.find(rule.SharedNode, Error, g.podField("affinity"), "%s ready Pods of %s are on Node %s, and would go with it.", all, subject, g.worstNode)
+		c.find(advice.SharedNode, Error, g.podField("affinity"), "%s ready Pods of %s are on Node %s, and would go with it.", all, subject, g.worstNode)
 		return
 	}
 	field, because := whyNotApart(active)
-	c.find(rule.SharedNode, Warning, g.podField(field), "%s Pods of %s may land on one Node and go with it: %s.", all, subject, because)
+	c.find(advice.SharedNode, Warning, g.podField(field), "%s Pods of %s may land on one Node and go with it: %s.", all, subject, because)
 }
 
 // whyNotApart names the constraint that looks as if it kept the Pods apart.
@@ -147,14 +147,14 @@ func (c *checker) rolloutGap(g *group) {
 		return
 	}
 	cause, field := rolloutToZero(w)
-	if cause == "" || !c.firstBlame(rule.RolloutGap, w) {
+	if cause == "" || !c.firstBlame(advice.RolloutGap, w) {
 		return
 	}
 	result := "with no Pod at all"
 	if !alone {
 		result = "with only Pods that may be on Spot"
 	}
-	c.find(rule.RolloutGap, Warning, at(&w.Meta, field, w.services...), "%s, so every rollout can leave %s %s.", cause, g.Ref, result)
+	c.find(advice.RolloutGap, Warning, at(&w.Meta, field, w.services...), "%s, so every rollout can leave %s %s.", cause, g.Ref, result)
 }
 
 // rolloutToZero says how a rollout can stop every replica at once, if it can.

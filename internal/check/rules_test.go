@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nodefall/nodefall/internal/check"
-	"github.com/nodefall/nodefall/internal/rule"
+	"github.com/nodefall/nodefall/internal/core/advice"
 )
 
 type cases map[string]input
@@ -26,8 +26,8 @@ const (
 	nightly   = `schedule: "0 1 * * *", duration: 5h`
 )
 
-var ruleCases = map[rule.Name]struct{ failing, passing cases }{
-	rule.AllOnSpot: {cases{
+var ruleCases = map[advice.Name]struct{ failing, passing cases }{
+	advice.AllOnSpot: {cases{
 		"only a Spot Deployment":     {service, spotTwin},
 		"a worker":                   {app{kind: "StatefulSet", replicas: 3, pod: aksSpot}},
 		"Spot is preferred":          {service, app{replicas: 3, pod: prefers(in(capacityType, "spot"))}},
@@ -44,7 +44,7 @@ var ruleCases = map[rule.Name]struct{ failing, passing cases }{
 		"a spread over capacity":    {service, app{replicas: 4, pod: spread(capacityType)}, mixedPool},
 		"Jobs and DaemonSets":       {app{kind: "Job", pod: eksSpot}, app{kind: "CronJob", pod: eksSpot}, app{kind: "DaemonSet", replicas: 1, pod: eksSpot}},
 	}},
-	rule.SingleReplica: {cases{
+	advice.SingleReplica: {cases{
 		"one replica":           {service, app{replicas: 1}},
 		"an HPA that goes to 1": {service, app{replicas: 3}, hpa("v1", "maxReplicas: 5")},
 		"behind two Services":   {service, strings.Replace(service, "name: web", "name: headless", 1), app{kind: "StatefulSet", replicas: 1}},
@@ -56,7 +56,7 @@ var ruleCases = map[rule.Name]struct{ failing, passing cases }{
 		"a DaemonSet":         {service, app{kind: "DaemonSet", replicas: 1}},
 		"a Helm test":         {"{apiVersion: v1, kind: Pod, metadata: {name: t, annotations: {helm.sh/hook: test}}, spec: {containers: [{image: x}]}}"},
 	}},
-	rule.SharedNode: {cases{
+	advice.SharedNode: {cases{
 		"no constraint":          {service, app{replicas: 3}},
 		"hostname maxSkew alone": {service, app{replicas: 3, pod: spread(hostname)}},
 		"a soft spread":          {app{replicas: 3, pod: strings.Replace(spread(zone), "DoNotSchedule", "ScheduleAnyway", 1)}},
@@ -72,7 +72,7 @@ var ruleCases = map[rule.Name]struct{ failing, passing cases }{
 		"twins that repel":         {service, app{replicas: 1, pod: apart}, app{name: "other", replicas: 1}},
 		"they do not share":        {service, app{replicas: 2}, node("a", ""), node("b", ""), pod("p", "a", ""), pod("q", "b", "")},
 	}},
-	rule.ImageSkew: {cases{
+	advice.ImageSkew: {cases{
 		"another tag":        {service, floor, app{replicas: 2, pod: eksSpot, image: "web:2"}},
 		"another repository": {service, floor, app{replicas: 2, pod: eksSpot, image: "registry:5000/web:1"}},
 		"a silent floor":     {service, app{name: "floor", replicas: 2}, app{replicas: 2, pod: gkeSpot, image: "web:2"}},
@@ -83,7 +83,7 @@ var ruleCases = map[rule.Name]struct{ failing, passing cases }{
 		"a parked twin":           {service, floor, app{pod: eksSpot, image: "web:2"}},
 		"no common Service":       {floor, app{replicas: 2, pod: eksSpot, image: "web:2"}},
 	}},
-	rule.GraceExceedsNotice: {cases{
+	advice.GraceExceedsNotice: {cases{
 		"the default on GKE": {app{replicas: 2, pod: gkeSpot}},
 		"31 s on AKS":        {app{replicas: 2, pod: aksSpot + ", terminationGracePeriodSeconds: 31"}},
 		"121 s on EKS":       {app{kind: "CronJob", pod: eksSpot + ", terminationGracePeriodSeconds: 121"}},
@@ -94,7 +94,7 @@ var ruleCases = map[rule.Name]struct{ failing, passing cases }{
 		"off Spot":              {app{replicas: 2, pod: eksStandard + ", terminationGracePeriodSeconds: 600"}},
 		"tolerates everything":  {app{kind: "DaemonSet", replicas: 1, pod: "tolerations: [{operator: Exists}], terminationGracePeriodSeconds: 600"}},
 	}},
-	rule.SlowReadiness: {cases{
+	advice.SlowReadiness: {cases{
 		"no probe behind a Service": {service, app{replicas: 2}},
 		"no probe on a port":        {app{replicas: 2, container: "ports: [{containerPort: 80}]"}},
 		"a long delay":              {service, slowApp},
@@ -104,7 +104,7 @@ var ruleCases = map[rule.Name]struct{ failing, passing cases }{
 		"a worker":        {app{replicas: 2, container: "ports: [{name: http-metrics}]"}},
 		"a Job":           {service, app{kind: "Job"}},
 	}},
-	rule.RolloutGap: {cases{
+	advice.RolloutGap: {cases{
 		"Recreate":             {service, spotTwin, app{name: "floor", replicas: 2, pod: eksStandard, spec: "strategy: {type: Recreate}"}},
 		"all unavailable":      {service, app{replicas: 2, spec: "strategy: {rollingUpdate: {maxUnavailable: 100%}}"}},
 		"both round down to 0": {service, app{replicas: 1, spec: "strategy: {rollingUpdate: {maxSurge: 0}}"}},
@@ -115,7 +115,7 @@ var ruleCases = map[rule.Name]struct{ failing, passing cases }{
 		"a second floor":   {service, spotTwin, floor, app{name: "other", replicas: 2, pod: eksStandard, spec: "strategy: {type: Recreate}"}},
 		"a lone worker":    {app{replicas: 1, spec: "strategy: {type: Recreate}"}},
 	}},
-	rule.SpotCannotScale: {cases{
+	advice.SpotCannotScale: {cases{
 		"no room":            {app{replicas: 4, pod: eksSpot, container: "resources: {requests: {cpu: 1}}"}, hpa("v2", "minReplicas: 4, maxReplicas: 4")},
 		"no request":         {spotTwin, hpa("v2", "maxReplicas: 9, "+cpuTarget)},
 		"no request, v1":     {spotTwin, hpa("v1", "maxReplicas: 9, targetCPUUtilizationPercentage: 60")},
@@ -127,7 +127,7 @@ var ruleCases = map[rule.Name]struct{ failing, passing cases }{
 		"Autopilot":            {app{replicas: 2, pod: "nodeSelector: {cloud.google.com/compute-class: autopilot-spot}"}, hpa("v2", "maxReplicas: 9")},
 		"a fixed floor":        {app{replicas: 2, pod: eksStandard}, hpa("v2", "minReplicas: 2, maxReplicas: 2")},
 	}},
-	rule.PDBBlocksDrain: {cases{
+	advice.PDBBlocksDrain: {cases{
 		"none unavailable":   {app{replicas: 3}, pdb("a", "maxUnavailable: 0%")},
 		"80% of 4 rounds up": {app{replicas: 4}, pdb("a", "minAvailable: 80%")},
 		"at the HPA minimum": {app{replicas: 5}, hpa("v2", "minReplicas: 2, maxReplicas: 5"), pdb("a", "minAvailable: 2")},
@@ -141,7 +141,7 @@ var ruleCases = map[rule.Name]struct{ failing, passing cases }{
 		"a DaemonSet":           {app{kind: "DaemonSet", replicas: 1}, pdb("a", "minAvailable: 1")},
 		"{} in v1beta1 is none": {app{replicas: 1}, "{apiVersion: policy/v1beta1, kind: PodDisruptionBudget, metadata: {name: a}, spec: {selector: {}, minAvailable: 1}}"},
 	}},
-	rule.ProtectionUnbounded: {cases{
+	advice.ProtectionUnbounded: {cases{
 		"no bound":            {app{replicas: 2, podAnnotations: protected}, pool{}},
 		"a Job that may hang": {app{kind: "Job", podAnnotations: protected}, pool{}},
 	}, cases{
@@ -151,7 +151,7 @@ var ruleCases = map[rule.Name]struct{ failing, passing cases }{
 		"no NodePool":         {app{replicas: 2, podAnnotations: protected}},
 		"a pool it can't use": {app{replicas: 2, podAnnotations: protected}, pool{node: "taints: [{key: gpu, effect: NoSchedule}]"}},
 	}},
-	rule.BudgetBadSchedule: {cases{
+	advice.BudgetBadSchedule: {cases{
 		"a range that wraps":  {budgets(`{nodes: "0", schedule: "0 0 * * sat-sun", duration: 24h}`)},
 		"a time zone":         {budgets(`{schedule: "CRON_TZ=Asia/Seoul 0 1 * * *", duration: 5h}`)},
 		"no duration":         {budgets(`{schedule: "@daily"}`)},
@@ -160,7 +160,7 @@ var ruleCases = map[rule.Name]struct{ failing, passing cases }{
 		"a list of days": {budgets(`{nodes: "0", schedule: "0 0 * * sat,sun", duration: 24h}`)},
 		"a leap day":     {budgets(`{schedule: "0 0 29 2 *", duration: 1h}`)},
 	}},
-	rule.BudgetUnlimited: {cases{
+	advice.BudgetUnlimited: {cases{
 		"only a schedule":  {budgets(`{nodes: "1", ` + nightly + `}`)},
 		"an empty list":    {budgets("")},
 		"a missing reason": {budgets(`{nodes: "1", reasons: [Empty, Underutilized]}`)},
@@ -172,14 +172,14 @@ var ruleCases = map[rule.Name]struct{ failing, passing cases }{
 		"a reason that is off":  {pool{disruption: `consolidationPolicy: WhenEmpty, budgets: [{reasons: [Empty, Drifted]}]`}},
 		"a schedule that fails": {budgets(`{schedule: "0 0 * * 7", duration: 1h}`)},
 	}},
-	rule.BudgetAlwaysZero: {cases{
+	advice.BudgetAlwaysZero: {cases{
 		"a daily 24 hours":  {budgets(`{nodes: "0", schedule: "0 0 * * *", duration: 24h}`)},
 		"windows that meet": {budgets(`{nodes: "0", ` + nightly + `}, {nodes: "0%", schedule: "0 6 * * *", duration: 19h}`)},
 	}, cases{
 		"one hour is left":   {budgets(`{nodes: 10%}, {nodes: "0", schedule: "0 0 * * *", duration: 23h}`)},
 		"only drift is held": {budgets(`{nodes: 10%}, {nodes: "0", reasons: [Drifted]}`)},
 	}},
-	rule.BudgetNeverBinds: {cases{
+	advice.BudgetNeverBinds: {cases{
 		"a window read as permission": {budgets(`{nodes: 10%}, {nodes: 33%, ` + nightly + `}`)},
 		"a reason read as permission": {budgets(`{nodes: 100%, reasons: [Empty]}, {nodes: "5"}`)},
 		"one of two equals":           {budgets(`{nodes: "2"}, {nodes: "2"}`)},
@@ -190,7 +190,7 @@ var ruleCases = map[rule.Name]struct{ failing, passing cases }{
 		"a yearly freeze":      {budgets(`{nodes: 20%}, {nodes: "0", schedule: "0 0 24 12 *", duration: 72h}`)},
 		"a budget each reason": {budgets(`{nodes: 100%, reasons: [Empty]}, {nodes: "1", reasons: [Drifted, Underutilized]}`)},
 	}},
-	rule.ConsolidationChurn: {cases{
+	advice.ConsolidationChurn: {cases{
 		"0s":                   {slowApp, pool{disruption: "consolidateAfter: 0s"}},
 		"0s by default":        {slowApp, pool{}},
 		"a long startup probe": {app{replicas: 2, container: "startupProbe: {failureThreshold: 30}"}, pool{}},
@@ -201,7 +201,7 @@ var ruleCases = map[rule.Name]struct{ failing, passing cases }{
 		"another pool":      {slowApp, pool{node: "taints: [{key: gpu, effect: NoSchedule}]"}},
 		"a budget stops it": {slowApp, budgets(`{nodes: "0", reasons: [Underutilized]}`)},
 	}},
-	rule.MisplacedField: {cases{
+	advice.MisplacedField: {cases{
 		"expireAfter as in v1beta1": {pool{disruption: "expireAfter: 24h"}},
 		"expireAfter as in v1":      {pool{version: "v1beta1", node: "expireAfter: 24h"}},
 		"budgets under spec":        {pool{spec: "budgets: []"}},
@@ -212,7 +212,7 @@ var ruleCases = map[rule.Name]struct{ failing, passing cases }{
 		"v1beta1":       {pool{version: "v1beta1", disruption: "expireAfter: 24h", node: "kubelet: {}"}},
 		"a newer field": {pool{disruption: "somethingNew: 1"}},
 	}},
-	rule.InvalidField: {cases{
+	advice.InvalidField: {cases{
 		"a bare number":     {budgets("{nodes: 5}")},
 		"over 100%":         {budgets("{nodes: 150%}")},
 		"an unknown reason": {budgets("{reasons: [Expired]}")},
@@ -223,7 +223,7 @@ var ruleCases = map[rule.Name]struct{ failing, passing cases }{
 }
 
 func TestEveryRuleFailsAndPasses(t *testing.T) {
-	for _, name := range rule.All() {
+	for _, name := range advice.All() {
 		require.NotEmpty(t, ruleCases[name].failing, name)
 		require.NotEmpty(t, ruleCases[name].passing, name)
 		for title, docs := range ruleCases[name].failing {
@@ -250,9 +250,9 @@ func TestAnAnnotationSilencesOneRuleForOneObject(t *testing.T) {
 		app{name: "other", replicas: 1},
 	}.check(t, check.Options{})
 
-	require.Len(t, findings(report, rule.SingleReplica), 1)
-	assert.Equal(t, "other", findings(report, rule.SingleReplica)[0].Object.Name)
-	assert.Len(t, findings(report, rule.AllOnSpot), 1)
+	require.Len(t, findings(report, advice.SingleReplica), 1)
+	assert.Equal(t, "other", findings(report, advice.SingleReplica)[0].Object.Name)
+	assert.Len(t, findings(report, advice.AllOnSpot), 1)
 	assert.Equal(t, 1, report.Summary.Silenced)
 	require.Len(t, report.Notes, 1)
 	assert.Contains(t, report.Notes[0].Message, "does not exist")
@@ -264,14 +264,14 @@ func TestOptionsSayWhatManifestsCannot(t *testing.T) {
 	require.NoError(t, options.AddSpotLabel("pool=cheap"))
 	require.NoError(t, options.AddFloor("web=2"))
 	report := docs.check(t, options)
-	assert.Empty(t, findings(report, rule.AllOnSpot))
-	assert.Len(t, findings(report, rule.GraceExceedsNotice), 1)
+	assert.Empty(t, findings(report, advice.AllOnSpot))
+	assert.Len(t, findings(report, advice.GraceExceedsNotice), 1)
 
 	options.GKENotice = time.Minute
 	require.NoError(t, options.AddFloor("default/web=3"))
 	report = docs.check(t, options)
-	assert.Len(t, findings(report, rule.AllOnSpot), 1)
-	assert.Empty(t, findings(report, rule.GraceExceedsNotice))
+	assert.Len(t, findings(report, advice.AllOnSpot), 1)
+	assert.Empty(t, findings(report, advice.GraceExceedsNotice))
 }
 
 func TestBudgetsTooDenseToFollowAreNoted(t *testing.T) {
@@ -284,7 +284,7 @@ func TestBudgetsTooDenseToFollowAreNoted(t *testing.T) {
 
 func TestAFloorThatCannotBeVerifiedIsNoted(t *testing.T) {
 	report := input{service, app{replicas: 3}}.check(t, check.Options{Floors: map[string]int{"default/web": 2, "default/gone": 1}})
-	assert.Empty(t, findings(report, rule.AllOnSpot))
+	assert.Empty(t, findings(report, advice.AllOnSpot))
 	require.Len(t, report.Notes, 2)
 	assert.Contains(t, report.Notes[0].Message, "default/gone")
 	assert.Contains(t, report.Notes[1].Message, "does not tell")

@@ -8,9 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nodefall/nodefall/internal/check/manifest"
 	"github.com/nodefall/nodefall/internal/check/spot"
-	"github.com/nodefall/nodefall/internal/manifest"
-	"github.com/nodefall/nodefall/internal/rule"
+	"github.com/nodefall/nodefall/internal/core/advice"
 )
 
 const (
@@ -36,7 +36,7 @@ func (c *checker) graceExceedsNotice(w *workload) {
 	if chosen && w.spot.Expected() {
 		severity = Warning
 	}
-	c.find(rule.GraceExceedsNotice, severity, w.podField("terminationGracePeriodSeconds"),
+	c.find(advice.GraceExceedsNotice, severity, w.podField("terminationGracePeriodSeconds"),
 		"%s is %d s, but on %s a Pod gets at most %d s, so a longer shutdown is cut off.", subject, grace, spotOn(w.spot.Platform), notice)
 }
 
@@ -53,7 +53,7 @@ func (c *checker) slowReadiness(w *workload) {
 	}
 	for i, container := range w.Template.Containers {
 		if probe := container.Readiness; probe != nil && probe.InitialDelaySeconds > longDelaySeconds && container.Startup == nil {
-			c.find(rule.SlowReadiness, Warning, w.podField(fmt.Sprintf("containers.%d.readinessProbe.initialDelaySeconds", i)),
+			c.find(advice.SlowReadiness, Warning, w.podField(fmt.Sprintf("containers.%d.readinessProbe.initialDelaySeconds", i)),
 				"Container %s is not probed for its first %d s, so every lost Pod stays missing that long, however fast its replacement starts.",
 				container.Name, probe.InitialDelaySeconds)
 			return
@@ -65,11 +65,11 @@ func (c *checker) slowReadiness(w *workload) {
 		return
 	}
 	if slices.ContainsFunc(running, func(c manifest.Container) bool { return c.Startup != nil }) {
-		c.find(rule.SlowReadiness, Info, w.podField("containers.0"),
+		c.find(advice.SlowReadiness, Info, w.podField("containers.0"),
 			"No container has a readiness probe, so once started a Pod keeps getting traffic whether or not it can answer.")
 		return
 	}
-	c.find(rule.SlowReadiness, Warning, w.podField("containers.0"),
+	c.find(advice.SlowReadiness, Warning, w.podField("containers.0"),
 		"No container has a readiness probe, so each replacement Pod gets traffic before it can answer.")
 }
 
@@ -99,11 +99,11 @@ func (c *checker) spotCannotScale(w *workload) {
 	const result = "so it cannot add Pods when load rises or other Pods are lost."
 	switch {
 	case s.Max <= s.Min:
-		c.find(rule.SpotCannotScale, Warning, at(&s.Meta, "spec.maxReplicas", &w.Meta), "It holds the Spot %s at %s, %s", w.Ref, count(s.Max, "replica"), result)
+		c.find(advice.SpotCannotScale, Warning, at(&s.Meta, "spec.maxReplicas", &w.Meta), "It holds the Spot %s at %s, %s", w.Ref, count(s.Max, "replica"), result)
 	case s.Current >= s.Max:
-		c.find(rule.SpotCannotScale, Warning, at(&s.Meta, "spec.maxReplicas", &w.Meta), "It already runs the Spot %s at its maximum of %d, %s", w.Ref, s.Max, result)
+		c.find(advice.SpotCannotScale, Warning, at(&s.Meta, "spec.maxReplicas", &w.Meta), "It already runs the Spot %s at its maximum of %d, %s", w.Ref, s.Max, result)
 	case s.ScaleUpOff:
-		c.find(rule.SpotCannotScale, Warning, at(&s.Meta, "spec.behavior.scaleUp", &w.Meta), "It has scaling up disabled for the Spot %s, %s", w.Ref, result)
+		c.find(advice.SpotCannotScale, Warning, at(&s.Meta, "spec.behavior.scaleUp", &w.Meta), "It has scaling up disabled for the Spot %s, %s", w.Ref, result)
 	}
 	for _, metric := range s.Utilization {
 		if w.Template.Resources.Requested(metric.Resource) && metric.Container == "" || c.requestIsDefaulted(w, metric.Resource) {
@@ -111,7 +111,7 @@ func (c *checker) spotCannotScale(w *workload) {
 		}
 		for i, container := range w.Template.Running() {
 			if (metric.Container == "" || metric.Container == container.Name) && !container.Resources.Requested(metric.Resource) {
-				c.find(rule.SpotCannotScale, Error, at(&w.Meta, fmt.Sprintf("%sspec.containers.%d.resources", w.Template.Path, i), &s.Meta),
+				c.find(advice.SpotCannotScale, Error, at(&w.Meta, fmt.Sprintf("%sspec.containers.%d.resources", w.Template.Path, i), &s.Meta),
 					"Container %s has no %s request, so %s cannot compute utilization and does not scale on it.", container.Name, metric.Resource, s.Ref)
 				return
 			}
@@ -131,7 +131,7 @@ func (c *checker) protectionUnbounded(w *workload) {
 		return
 	}
 	pools := w.spot.Pools()
-	if len(pools) == 0 && w.File != "" && !silences(&w.Meta, rule.ProtectionUnbounded) {
+	if len(pools) == 0 && w.File != "" && !silences(&w.Meta, advice.ProtectionUnbounded) {
 		c.note(&w.Meta, "is do-not-disrupt, and no NodePool in the input takes it, so whether a terminationGracePeriod bounds that is unknown")
 	}
 	i := slices.IndexFunc(pools, func(p *manifest.NodePool) bool { return !p.DrainHasDeadline })
@@ -142,6 +142,6 @@ func (c *checker) protectionUnbounded(w *workload) {
 	if w.Batch {
 		severity, subject = Info, "a run that hangs"
 	}
-	c.find(rule.ProtectionUnbounded, severity, at(&w.Meta, w.Template.Path+"metadata.annotations", &pools[i].Meta),
+	c.find(advice.ProtectionUnbounded, severity, at(&w.Meta, w.Template.Path+"metadata.annotations", &pools[i].Meta),
 		"do-not-disrupt has no duration and %s has no terminationGracePeriod, so %s can hold a Node past drift and expiry for ever.", pools[i].Ref, subject)
 }

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/nodefall/nodefall/internal/manifest"
-	"github.com/nodefall/nodefall/internal/rule"
+	"github.com/nodefall/nodefall/internal/check/manifest"
+	"github.com/nodefall/nodefall/internal/core/advice"
 )
 
 // The parts of SARIF 2.1.0 that a Report fills.
@@ -30,16 +30,16 @@ type (
 		Results     []sarifResult     `json:"results"`
 	}
 	sarifRule struct {
-		ID               rule.Name `json:"id"`
-		ShortDescription sarifText `json:"shortDescription"`
-		Help             sarifText `json:"help"`
+		ID               advice.Name `json:"id"`
+		ShortDescription sarifText   `json:"shortDescription"`
+		Help             sarifText   `json:"help"`
 	}
 	sarifInvocation struct {
 		Successful    bool          `json:"executionSuccessful"`
 		Notifications []sarifResult `json:"toolExecutionNotifications,omitempty"`
 	}
 	sarifResult struct {
-		RuleID    rule.Name       `json:"ruleId,omitempty"`
+		RuleID    advice.Name     `json:"ruleId,omitempty"`
 		Level     string          `json:"level"`
 		Message   sarifText       `json:"message"`
 		Locations []sarifLocation `json:"locations,omitempty"`
@@ -75,7 +75,7 @@ func (r Report) WriteSARIF(w io.Writer, version string) error {
 	run := sarifRun{Results: []sarifResult{}}
 	driver := &run.Tool.Driver
 	driver.Name, driver.Version = "nodefall", version
-	for _, name := range rule.All() {
+	for _, name := range advice.All() {
 		driver.Rules = append(driver.Rules, sarifRule{name, sarifText{name.Summary()}, sarifText{name.Fix()}})
 	}
 	for _, f := range r.Findings {

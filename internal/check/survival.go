@@ -1,8 +1,8 @@
 package check
 
 import (
+	"github.com/nodefall/nodefall/internal/check/manifest"
 	"github.com/nodefall/nodefall/internal/check/spot"
-	"github.com/nodefall/nodefall/internal/manifest"
 )
 
 // Basis says where a Row's counts come from.

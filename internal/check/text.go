@@ -10,7 +10,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/nodefall/nodefall/internal/check/spot"
-	"github.com/nodefall/nodefall/internal/termtext"
+	"github.com/nodefall/nodefall/internal/text/termtext"
 )
 
 // WriteText writes the survival table, the findings, the notes and a total.

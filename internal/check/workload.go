@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/nodefall/nodefall/internal/check/manifest"
 	"github.com/nodefall/nodefall/internal/check/spot"
-	"github.com/nodefall/nodefall/internal/manifest"
 )
 
 // workload is a manifest.Workload with what the rest of the input says about it.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodefall/nodefall/internal/fact"
-	"github.com/nodefall/nodefall/internal/projection"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
 )
 
 // maxClockLead is how far ahead of our clock a fact may be dated and still move its feed on.

@@ -6,10 +6,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/fact"
-	"github.com/nodefall/nodefall/internal/projection"
-	"github.com/nodefall/nodefall/internal/route"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/core/route"
 	"github.com/nodefall/nodefall/internal/store"
 )
 

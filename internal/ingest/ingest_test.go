@@ -8,13 +8,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/episode"
-	"github.com/nodefall/nodefall/internal/fact"
-	"github.com/nodefall/nodefall/internal/gkelog"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/dev/simulate"
 	"github.com/nodefall/nodefall/internal/ingest"
-	"github.com/nodefall/nodefall/internal/projection"
-	"github.com/nodefall/nodefall/internal/simulate"
+	"github.com/nodefall/nodefall/internal/source/gkelog"
 	"github.com/nodefall/nodefall/internal/store"
 )
 

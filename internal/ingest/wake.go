@@ -3,9 +3,9 @@ package ingest
 import (
 	"slices"
 
-	"github.com/nodefall/nodefall/internal/fact"
-	"github.com/nodefall/nodefall/internal/placement"
-	"github.com/nodefall/nodefall/internal/projection"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/placement"
+	"github.com/nodefall/nodefall/internal/core/projection"
 )
 
 // waker finds the episodes whose answer a fact can change.

@@ -11,12 +11,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/fact"
-	"github.com/nodefall/nodefall/internal/projection"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/dev/testbed"
 	"github.com/nodefall/nodefall/internal/store/document"
 	"github.com/nodefall/nodefall/internal/store/firestore"
 	"github.com/nodefall/nodefall/internal/store/sqlite"
-	"github.com/nodefall/nodefall/internal/testbed"
 )
 
 var (

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodefall/nodefall/internal/episode"
-	"github.com/nodefall/nodefall/internal/projection"
+	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/core/workload"
 	"github.com/nodefall/nodefall/internal/store/document"
-	"github.com/nodefall/nodefall/internal/workload"
 )
 
 // podsPerWrite keeps a transaction of losses near 2 MB, well under Firestore's request limit.

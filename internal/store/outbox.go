@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/nodefall/nodefall/internal/outbox"
+	"github.com/nodefall/nodefall/internal/notify/outbox"
 	"github.com/nodefall/nodefall/internal/store/document"
 )
 

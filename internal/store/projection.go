@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodefall/nodefall/internal/fact"
-	"github.com/nodefall/nodefall/internal/projection"
-	"github.com/nodefall/nodefall/internal/route"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/core/route"
 	"github.com/nodefall/nodefall/internal/store/document"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/projection"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/store/document"
 	"github.com/nodefall/nodefall/internal/store/firestore"
 	"github.com/nodefall/nodefall/internal/store/sqlite"

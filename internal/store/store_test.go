@@ -12,14 +12,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/episode"
-	"github.com/nodefall/nodefall/internal/fact"
-	"github.com/nodefall/nodefall/internal/projection"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/core/workload"
 	"github.com/nodefall/nodefall/internal/store"
 	"github.com/nodefall/nodefall/internal/store/document"
 	"github.com/nodefall/nodefall/internal/store/sqlite"
-	"github.com/nodefall/nodefall/internal/workload"
 )
 
 var cluster = fact.Cluster{Project: "acme", Location: "europe-west1", Name: "prod"}

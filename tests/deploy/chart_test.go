@@ -14,10 +14,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/nodefall/nodefall/internal/child"
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/program"
-	"github.com/nodefall/nodefall/internal/testbed"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/dev/program"
+	"github.com/nodefall/nodefall/internal/dev/subprocess"
+	"github.com/nodefall/nodefall/internal/dev/testbed"
 )
 
 const chart = root + "/deploy/helm/nodefall"
@@ -110,6 +110,6 @@ func TestTheChartRefusesValuesThatCannotWork(t *testing.T) {
 		`temporal: {address: "http://temporal:80"}`: "address",
 		`prometheusRule: {enabled: true}`:           "serviceMonitor.enabled",
 	} {
-		assert.ErrorContains(t, child.Run(helm(t, []string{values}, "template", chart)), cause, values)
+		assert.ErrorContains(t, subprocess.Run(helm(t, []string{values}, "template", chart)), cause, values)
 	}
 }

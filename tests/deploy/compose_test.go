@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/child"
-	"github.com/nodefall/nodefall/internal/program"
-	"github.com/nodefall/nodefall/internal/slackstandin"
-	"github.com/nodefall/nodefall/internal/testbed"
+	"github.com/nodefall/nodefall/internal/dev/program"
+	"github.com/nodefall/nodefall/internal/dev/slackstandin"
+	"github.com/nodefall/nodefall/internal/dev/subprocess"
+	"github.com/nodefall/nodefall/internal/dev/testbed"
 	"github.com/nodefall/nodefall/starter"
 )
 
@@ -51,7 +51,7 @@ func TestComposeIsWiredToItselfAndOpenOnlyToLoopback(t *testing.T) {
 	services := composeServices(t)
 	for name, service := range services {
 		for _, port := range service.Ports {
-			assert.Equal(t, child.Loopback, port.HostIP, name)
+			assert.Equal(t, subprocess.Loopback, port.HostIP, name)
 		}
 	}
 	for variable, name := range map[string]string{"TEMPORAL_ADDRESS": "temporal", "PUBSUB_EMULATOR_HOST": "pubsub", "FIRESTORE_EMULATOR_HOST": "firestore"} {

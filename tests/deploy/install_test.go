@@ -18,9 +18,9 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodefall/nodefall/internal/local"
-	"github.com/nodefall/nodefall/internal/slackstandin"
-	"github.com/nodefall/nodefall/internal/testbed"
+	"github.com/nodefall/nodefall/internal/dev/local"
+	"github.com/nodefall/nodefall/internal/dev/slackstandin"
+	"github.com/nodefall/nodefall/internal/dev/testbed"
 )
 
 const delivering = `config: {shadow: false, slack-channel: ` + slackstandin.Channel + `, priority-namespaces: [payments], links: {runbook: "https://example.com/{cluster}"}}`

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/simulate"
+	"github.com/nodefall/nodefall/internal/dev/simulate"
 )
 
 const (

@@ -15,9 +15,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/child"
-	"github.com/nodefall/nodefall/internal/local"
-	"github.com/nodefall/nodefall/internal/testbed"
+	"github.com/nodefall/nodefall/internal/dev/local"
+	"github.com/nodefall/nodefall/internal/dev/subprocess"
+	"github.com/nodefall/nodefall/internal/dev/testbed"
 )
 
 const startLimit = 2 * time.Minute
@@ -56,7 +56,7 @@ func (c container) command(t *testing.T) *exec.Cmd {
 	env["PUBSUB_EMULATOR_HOST"] = pubSubEmulator.Get(t).Address
 	env["NODEFALL_SLACK_API_URL"] = slack.APIURL
 	if env["NODEFALL_LISTEN"] != "" {
-		env["NODEFALL_LISTEN"] = child.Address(0)
+		env["NODEFALL_LISTEN"] = subprocess.Address(0)
 	}
 	cmd := isolated(t, testbed.Binary(t), c.args...)
 	for name, value := range env {
@@ -67,7 +67,7 @@ func (c container) command(t *testing.T) *exec.Cmd {
 
 // server is a container that has become ready.
 type server struct {
-	*child.Process
+	*subprocess.Process
 	address string
 }
 
@@ -76,7 +76,7 @@ var listening = regexp.MustCompile(`listening.*?(127\.0\.0\.1:\d+)`)
 // start waits for the readiness path, and stops the container when the test ends.
 func (c container) start(t *testing.T, readiness string) *server {
 	t.Helper()
-	process, err := child.Start(c.command(t))
+	process, err := subprocess.Start(c.command(t))
 	require.NoError(t, err)
 	t.Cleanup(process.Kill)
 	s := &server{Process: process}

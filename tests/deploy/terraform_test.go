@@ -14,11 +14,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/config"
-	"github.com/nodefall/nodefall/internal/program"
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/dev/program"
+	"github.com/nodefall/nodefall/internal/dev/testbed"
 	"github.com/nodefall/nodefall/internal/store/document"
 	firestoredb "github.com/nodefall/nodefall/internal/store/firestore"
-	"github.com/nodefall/nodefall/internal/testbed"
 )
 
 // module is an initialised copy of the Terraform module.

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/util/cert"
 
-	"github.com/nodefall/nodefall/internal/child"
+	"github.com/nodefall/nodefall/internal/dev/subprocess"
 )
 
 const gateName = "temporal.test"
@@ -25,7 +25,7 @@ func startTLSGate(t *testing.T, behind string) tlsGate {
 	require.NoError(t, err)
 	pair, err := tls.X509KeyPair(certificate, key)
 	require.NoError(t, err)
-	listener, err := tls.Listen("tcp", child.Address(0), &tls.Config{
+	listener, err := tls.Listen("tcp", subprocess.Address(0), &tls.Config{
 		Certificates: []tls.Certificate{pair}, ClientAuth: tls.RequireAnyClientCert, NextProtos: []string{"h2"},
 	})
 	require.NoError(t, err)

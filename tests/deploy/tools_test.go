@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/child"
+	"github.com/nodefall/nodefall/internal/dev/subprocess"
 )
 
 // isolated prepares a command that sees none of the user's credentials, clusters or settings.
@@ -26,6 +26,6 @@ func output(t *testing.T, cmd *exec.Cmd) string {
 	t.Helper()
 	var stdout bytes.Buffer
 	cmd.Stdout = &stdout
-	require.NoError(t, child.Run(cmd), "%.4000s", &stdout)
+	require.NoError(t, subprocess.Run(cmd), "%.4000s", &stdout)
 	return stdout.String()
 }

@@ -10,13 +10,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodefall/nodefall/internal/auditlog"
-	"github.com/nodefall/nodefall/internal/fact"
-	"github.com/nodefall/nodefall/internal/gkelog"
-	"github.com/nodefall/nodefall/internal/logfile"
-	"github.com/nodefall/nodefall/internal/projection"
-	"github.com/nodefall/nodefall/internal/simulate"
-	"github.com/nodefall/nodefall/internal/snapshot"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/dev/simulate"
+	"github.com/nodefall/nodefall/internal/source/auditlog"
+	"github.com/nodefall/nodefall/internal/source/gkelog"
+	"github.com/nodefall/nodefall/internal/source/logfile"
+	"github.com/nodefall/nodefall/internal/source/snapshot"
 )
 
 const second = time.Second

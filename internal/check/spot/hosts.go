@@ -12,7 +12,7 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/klog/v2"
 
-	"github.com/nodefall/nodefall/internal/manifest"
+	"github.com/nodefall/nodefall/internal/check/manifest"
 )
 
 // Node is a real Node.

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 
-	"github.com/nodefall/nodefall/internal/manifest"
+	"github.com/nodefall/nodefall/internal/check/manifest"
 )
 
 // term is a conjunction of requirements on a Node's labels, by key. The

@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/nodefall/nodefall/internal/manifest"
+	"github.com/nodefall/nodefall/internal/check/manifest"
 )
 
 // Status says how a workload stands to Spot.

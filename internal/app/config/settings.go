@@ -1,0 +1,153 @@
+// Package config reads nodefall's settings from flags, NODEFALL_* variables and
+// one YAML file, in that order.
+package config
+
+import (
+	"log/slog"
+	"slices"
+
+	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/route"
+	"github.com/nodefall/nodefall/internal/core/workload"
+	"github.com/nodefall/nodefall/internal/text/timetext"
+)
+
+// Settings holds every setting under its flag's name, which is also its key in the file.
+type Settings struct {
+	Config    string     `mapstructure:"config"`
+	Output    string     `mapstructure:"output"`
+	LogLevel  slog.Level `mapstructure:"log-level"`
+	LogFormat string     `mapstructure:"log-format"`
+
+	Project           string            `mapstructure:"project"`
+	Store             string            `mapstructure:"store"`
+	FirestoreDatabase string            `mapstructure:"firestore-database"`
+	PodRetention      timetext.Duration `mapstructure:"pod-retention"`
+	NodeRetention     timetext.Duration `mapstructure:"node-retention"`
+	EpisodeRetention  timetext.Duration `mapstructure:"episode-retention"`
+
+	Kubeconfig string `mapstructure:"kubeconfig"`
+	Cluster    string `mapstructure:"cluster"`
+	Watch      bool   `mapstructure:"watch"`
+	Worker     bool   `mapstructure:"worker"`
+
+	Subscriptions []string       `mapstructure:"subscription"`
+	OnlyClusters  []fact.Cluster `mapstructure:"only-clusters"`
+
+	Bucket           timetext.Duration `mapstructure:"bucket"`
+	LookBack         timetext.Duration `mapstructure:"look-back"`
+	SettleMargin     timetext.Duration `mapstructure:"settle-margin"`
+	PulseGap         timetext.Duration `mapstructure:"pulse-gap"`
+	OverdueAfter     timetext.Duration `mapstructure:"overdue-after"`
+	RecoveryWatch    timetext.Duration `mapstructure:"recovery-watch"`
+	SystemNamespaces []string          `mapstructure:"system-namespaces"`
+	SystemDaemonSets bool              `mapstructure:"system-daemonsets"`
+	SystemMirrorPods bool              `mapstructure:"system-mirror-pods"`
+
+	TaskQueue   string            `mapstructure:"task-queue"`
+	ClusterWait timetext.Duration `mapstructure:"cluster-wait"`
+	Grace       timetext.Duration `mapstructure:"grace"`
+
+	Language           string   `mapstructure:"language"`
+	PriorityNamespaces []string `mapstructure:"priority-namespaces"`
+
+	SlackChannel          string            `mapstructure:"slack-channel"`
+	SlackAPIURL           string            `mapstructure:"slack-api-url"`
+	SlackUpdatesPerMinute int               `mapstructure:"slack-updates-per-minute"`
+	SlackHistoryLag       timetext.Duration `mapstructure:"slack-history-lag"`
+	Shadow                bool              `mapstructure:"shadow"`
+	PostHarmless          bool              `mapstructure:"post-harmless"`
+	PostRoutineDrains     bool              `mapstructure:"post-routine-drains"`
+	SilenceAfter          timetext.Duration `mapstructure:"silence-after"`
+
+	Listen          string            `mapstructure:"listen"`
+	ShutdownTimeout timetext.Duration `mapstructure:"shutdown-timeout"`
+
+	FailOn     string            `mapstructure:"fail-on"`
+	SpotLabels []string          `mapstructure:"spot-label"`
+	Floors     []string          `mapstructure:"floor"`
+	GKENotice  timetext.Duration `mapstructure:"gke-notice"`
+
+	// These exist only in the file.
+	Clusters []ClusterSettings `mapstructure:"clusters"`
+	Mentions []Mention         `mapstructure:"mentions"`
+	Links    Links             `mapstructure:"links"`
+
+	// SlackToken comes only from SLACK_BOT_TOKEN, to keep it out of files and process lists.
+	SlackToken Secret `mapstructure:"-"`
+}
+
+// Secret is a string that does not show when it is printed or logged.
+type Secret string
+
+func (Secret) String() string { return "[hidden]" }
+
+// MarshalText implements encoding.TextMarshaler.
+func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// ClusterSettings apply to the clusters that Name matches.
+type ClusterSettings struct {
+	Name       fact.Cluster `mapstructure:"name"`
+	Channel    string       `mapstructure:"channel"`
+	VMPrefixes []string     `mapstructure:"vm-prefixes"`
+}
+
+// Mention names the Slack group to notify when a service in one of the namespaces is severely hit.
+type Mention struct {
+	Namespaces []string `mapstructure:"namespaces"`
+	Group      string   `mapstructure:"group"`
+}
+
+// Links holds the templates of the links under a message.
+type Links struct {
+	Logs      string `mapstructure:"logs"`
+	Temporal  string `mapstructure:"temporal"`
+	Dashboard string `mapstructure:"dashboard"`
+	Runbook   string `mapstructure:"runbook"`
+}
+
+// Rules are the settings that an episode's answer depends on.
+func (s *Settings) Rules() episode.Rules {
+	return episode.Rules{
+		Bucket:       s.Bucket.Get(),
+		LookBack:     s.LookBack.Get(),
+		SettleMargin: s.SettleMargin.Get(),
+		ClusterWait:  s.ClusterWait.Get(),
+		PulseGap:     s.PulseGap.Get(),
+		PodRetention: s.PodRetention.Get(),
+		Patience:     workload.Patience{Overdue: s.OverdueAfter.Get(), Watch: s.RecoveryWatch.Get()},
+		System:       episode.SystemPods{Namespaces: s.SystemNamespaces, DaemonSets: s.SystemDaemonSets, Mirrors: s.SystemMirrorPods},
+	}
+}
+
+// Router decides which cluster a lost VM belonged to.
+func (s *Settings) Router() route.Router {
+	router := route.Router{Only: s.OnlyClusters}
+	for _, cluster := range s.Clusters {
+		for _, prefix := range cluster.VMPrefixes {
+			router.Prefixes = append(router.Prefixes, route.Prefix{Prefix: prefix, Cluster: cluster.Name})
+		}
+	}
+	return router
+}
+
+// Channel is the Slack channel of a cluster's messages.
+func (s *Settings) Channel(cluster fact.Cluster) string {
+	for _, c := range s.Clusters {
+		if c.Channel != "" && c.Name.Matches(cluster) {
+			return c.Channel
+		}
+	}
+	return s.SlackChannel
+}
+
+// Channels lists every configured Slack channel once.
+func (s *Settings) Channels() []string {
+	channels := []string{s.SlackChannel}
+	for _, c := range s.Clusters {
+		channels = append(channels, c.Channel)
+	}
+	slices.Sort(channels)
+	return slices.DeleteFunc(slices.Compact(channels), func(channel string) bool { return channel == "" })
+}

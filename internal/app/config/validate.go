@@ -1,0 +1,96 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/text/timetext"
+)
+
+// SubscriptionRetention is how long the subscription is expected to keep entries.
+const SubscriptionRetention = day
+
+// maxLinkTemplate leaves room for the links in one Slack block.
+const maxLinkTemplate = 600
+
+var (
+	// LinkFields are the {fields} that a link template may hold.
+	LinkFields = []string{"id", "short-id", "project", "location", "cluster", "zone", "namespace", "workload", "from", "to", "from-ms", "to-ms", "query"}
+
+	linkField  = regexp.MustCompile(`\{+[^{}]*\}+`)
+	slackGroup = regexp.MustCompile(`^([SUW][A-Z0-9]{2,}|here|channel)$`)
+)
+
+// problems collects everything that is wrong, so that one run shows it all.
+type problems []error
+
+func (p *problems) require(ok bool, format string, args ...any) {
+	if !ok {
+		*p = append(*p, fmt.Errorf(format, args...))
+	}
+}
+
+func (s *Settings) validate() error {
+	var p problems
+	p.require(s.LogFormat == "text" || s.LogFormat == "json", "log-format is %q: use text or json", s.LogFormat)
+	p.require(s.Language == "en" || s.Language == "ko", "language is %q: use en or ko", s.Language)
+	p.require(s.Store == "firestore" || strings.HasPrefix(s.Store, "sqlite:") && s.Store != "sqlite:", "store is %q: use firestore or sqlite:PATH", s.Store)
+	p.require(isWebURL(s.SlackAPIURL), "slack-api-url is not an http or https URL")
+	p.require(s.SlackUpdatesPerMinute >= 2, "slack-updates-per-minute must be at least 2")
+	p.require(s.TaskQueue != "", "task-queue is empty")
+
+	// An episode's ID holds its start to the minute.
+	p.require(s.Bucket > 0 && s.Bucket.Get()%time.Minute == 0 && day%s.Bucket.Get() == 0, "bucket is %s: use whole minutes that divide a day, such as 10m", s.Bucket)
+	p.require(s.PulseGap > 0 && s.OverdueAfter > 0 && s.RecoveryWatch > 0 && s.ShutdownTimeout > 0,
+		"pulse-gap, overdue-after, recovery-watch and shutdown-timeout must be above 0")
+	p.require(timetext.Duration(SubscriptionRetention) < s.PodRetention && s.PodRetention < s.NodeRetention && s.NodeRetention < s.EpisodeRetention,
+		"retention must grow from the subscription's (1d) through pod-retention (%s) and node-retention (%s) to episode-retention (%s), or a redelivery could revive what expired",
+		s.PodRetention, s.NodeRetention, s.EpisodeRetention)
+
+	if s.Cluster != "" {
+		_, err := fact.ParseCluster(s.Cluster)
+		p = append(p, err)
+	}
+	for i, c := range s.Clusters {
+		p.require(c.Name.Name != "", "clusters[%d] has no name", i)
+		p.require(!slices.Contains(c.VMPrefixes, ""), "clusters[%d] has an empty VM prefix", i)
+	}
+	patterns := slices.Concat(s.SystemNamespaces, s.PriorityNamespaces)
+	for i, m := range s.Mentions {
+		p.require(len(m.Namespaces) > 0, `mentions[%d] has no namespaces; ["*"] means all`, i)
+		p.require(slackGroup.MatchString(m.Group), "mentions[%d].group is %q: use a user group's ID such as S0123456789, a member's ID, here or channel", i, m.Group)
+		patterns = append(patterns, m.Namespaces...)
+	}
+	for _, pattern := range patterns {
+		_, err := path.Match(pattern, "")
+		p.require(err == nil, "namespace pattern %q is not valid", pattern)
+	}
+	p.link("logs", s.Links.Logs)
+	p.link("temporal", s.Links.Temporal)
+	p.link("dashboard", s.Links.Dashboard)
+	p.link("runbook", s.Links.Runbook)
+	return errors.Join(p...)
+}
+
+func (p *problems) link(name, template string) {
+	if template == "" {
+		return
+	}
+	p.require(isWebURL(linkField.ReplaceAllString(template, "x")) && len(template) <= maxLinkTemplate,
+		"links.%s is not an http or https URL of at most %d characters", name, maxLinkTemplate)
+	for _, field := range linkField.FindAllString(template, -1) {
+		p.require(slices.Contains(LinkFields, field[1:len(field)-1]), "links.%s holds %s: the fields are {%s}", name, field, strings.Join(LinkFields, "}, {"))
+	}
+}
+
+func isWebURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != ""
+}

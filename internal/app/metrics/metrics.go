@@ -1,0 +1,72 @@
+// Package metrics holds nodefall's Prometheus metrics. Their names are part of the outward contract.
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+)
+
+// Outcome is what became of a log entry.
+type Outcome string
+
+// The outcomes of an entry. All but Retried are acknowledged.
+const (
+	Applied   Outcome = "applied"
+	Duplicate Outcome = "duplicate"
+	Waiting   Outcome = "waiting" // a lost VM whose cluster is not known yet
+	Ignored   Outcome = "ignored"
+	Rejected  Outcome = "rejected"
+	Retried   Outcome = "retried"
+)
+
+// Metrics is one process's metrics.
+type Metrics struct {
+	Registry *prometheus.Registry
+
+	entries     *prometheus.CounterVec
+	Truncated   *prometheus.CounterVec
+	SkippedVMs  *prometheus.CounterVec
+	FirstPost   prometheus.Histogram
+	SlackCalls  *prometheus.CounterVec
+	SlackErrors *prometheus.CounterVec
+	Reads       *prometheus.CounterVec
+	Writes      *prometheus.CounterVec
+}
+
+// New registers the metrics on a registry of their own.
+func New() *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	auto := promauto.With(registry)
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return auto.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	m := &Metrics{
+		Registry:    registry,
+		entries:     counter("nodefall_entries_total", "Log entries received, by outcome and reason.", "outcome", "reason"),
+		Truncated:   counter("nodefall_truncated_entries_total", "Log entries that came without their bodies, or as parts of a split entry.", "split"),
+		SkippedVMs:  counter("nodefall_skipped_vms_total", "Lost VMs that waited for a cluster and went to no episode.", "reason"),
+		SlackCalls:  counter("nodefall_slack_calls_total", "Calls to Slack, by method.", "method"),
+		SlackErrors: counter("nodefall_slack_errors_total", "Failed calls to Slack, by method and error code.", "method", "code"),
+		Reads:       counter("nodefall_store_reads_total", "Documents read, counted as Firestore bills them.", "collection"),
+		Writes:      counter("nodefall_store_writes_total", "Documents written.", "collection"),
+		FirstPost: auto.NewHistogram(prometheus.HistogramOpts{
+			Name: "nodefall_first_post_seconds", Help: "Time from an episode's first loss to its Slack message.",
+			Buckets: []float64{0.25, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 900},
+		}),
+	}
+	// An alert on an increase misses a series that first appears at 1.
+	m.entries.WithLabelValues(string(Applied), "")
+	for _, reason := range []fact.Reason{fact.Malformed, fact.Conflict, fact.NotOurCluster, fact.OtherSource} {
+		m.entries.WithLabelValues(string(Rejected), string(reason))
+	}
+	return m
+}
+
+// Entry counts one log entry.
+func (m *Metrics) Entry(outcome Outcome, reason fact.Reason) {
+	m.entries.WithLabelValues(string(outcome), string(reason)).Inc()
+}

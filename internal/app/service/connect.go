@@ -1,0 +1,59 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"cloud.google.com/go/pubsub/v2"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/contrib/envconfig"
+	"go.temporal.io/sdk/log"
+
+	"github.com/nodefall/nodefall/internal/app/config"
+)
+
+// TemporalOptions reads TEMPORAL_* and temporal.toml, as Temporal's own tools do.
+func TemporalOptions() (client.Options, error) {
+	options, err := envconfig.LoadDefaultClientOptions()
+	if err != nil {
+		return options, fmt.Errorf("read the Temporal settings: %w", err)
+	}
+	return options, nil
+}
+
+// ConnectTemporal returns a client that connects at its first call.
+func ConnectTemporal(options client.Options, logger *slog.Logger) (client.Client, error) {
+	options.Logger = log.NewStructuredLogger(slog.New(warningsOnly{logger.Handler()}))
+	return client.NewLazyClient(options)
+}
+
+// warningsOnly drops the SDK's chatter, unless debug logging is on.
+type warningsOnly struct{ slog.Handler }
+
+func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
+	return h.Handler.Enabled(ctx, level) && (level >= slog.LevelWarn || h.Handler.Enabled(ctx, slog.LevelDebug))
+}
+
+func (h warningsOnly) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return warningsOnly{h.Handler.WithAttrs(attrs)}
+}
+
+// ConnectPubSub returns a client for the configured subscriptions. It honours PUBSUB_EMULATOR_HOST.
+func ConnectPubSub(ctx context.Context, settings *config.Settings) (*pubsub.Client, error) {
+	project := settings.Project
+	for _, subscription := range settings.Subscriptions {
+		if path, full := strings.CutPrefix(subscription, "projects/"); !full && settings.Project == "" {
+			return nil, errors.New("--subscription needs --project, or the form projects/PROJECT/subscriptions/NAME")
+		} else if project == "" {
+			project, _, _ = strings.Cut(path, "/")
+		}
+	}
+	client, err := pubsub.NewClient(ctx, project)
+	if err != nil {
+		return nil, fmt.Errorf("connect to Pub/Sub: %w", err)
+	}
+	return client, nil
+}

@@ -1,0 +1,132 @@
+package doctor
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
+)
+
+// loggedKinds are the kinds of fact that the sink's filter should bring, and what is lost without each.
+var loggedKinds = []struct {
+	kind    fact.Kind
+	without string
+}{
+	{fact.PodCreated, "owners are unknown"},
+	{fact.PodBound, "Pods are not placed"},
+	{fact.PodStatus, "readiness is unknown"},
+	{fact.PodDeleted, "deleted Pods are still named"},
+	{fact.NodeCreated, "new Nodes are not covered"},
+	{fact.NodeDeleted, "Nodes never end"},
+	{fact.Pulse, "gaps go unnoticed"},
+}
+
+func (d Doctor) clusters(feeds []projection.Feed) (findings []Finding) {
+	feeds = slices.DeleteFunc(slices.Clone(feeds), func(f projection.Feed) bool { return f.Cluster.IsUnknown() || !d.Settings.Router().Ours(f.Cluster) })
+	for _, feed := range feeds {
+		findings = append(findings, d.lag(feed), d.trust(feed))
+		if feed.Source == fact.FromLog {
+			findings = append(findings, d.kinds(feed))
+		}
+	}
+	named := slices.Clone(d.Settings.OnlyClusters)
+	for _, cluster := range d.Settings.Clusters {
+		named = append(named, cluster.Name)
+	}
+	if watched, err := fact.ParseCluster(d.Settings.Cluster); err == nil && d.Settings.Watch {
+		named = append(named, watched)
+	}
+	for i, cluster := range named {
+		fed := slices.ContainsFunc(feeds, func(f projection.Feed) bool { return cluster.Matches(f.Cluster) })
+		if !fed && d.Settings.Router().Ours(cluster) && slices.Index(named, cluster) == i {
+			findings = append(findings, d.mendFeed(check{"feed", flagValue(cluster)}.found(Failed, "the settings name this cluster, but nothing has arrived from it"), projection.Feed{Cluster: cluster}))
+		}
+	}
+	if len(findings) == 0 {
+		return []Finding{d.mendFeed(check{name: "feed"}.found(Failed, "nothing has arrived from any cluster"), projection.Feed{})}
+	}
+	return findings
+}
+
+// flagValue is a cluster as --cluster takes it.
+func flagValue(cluster fact.Cluster) string {
+	return strings.TrimPrefix(cluster.String(), fact.Absent+"/"+fact.Absent+"/")
+}
+
+func (d Doctor) lag(feed projection.Feed) Finding {
+	c, lag, limit := check{"feed", flagValue(feed.Cluster)}, d.Now.Sub(feed.Newest), d.Settings.PulseGap.Get()
+	switch {
+	case feed.Newest.IsZero():
+		return d.mendFeed(c.found(Failed, "it was bootstrapped, but nothing has arrived from it"), feed)
+	case lag <= limit:
+		return c.found(OK, "%s behind", span(lag))
+	case len(feed.Pulses) == 0:
+		return d.mendFeed(c.found(Warning, "its newest fact is %s old, and without pulses a quiet cluster looks like a dead feed", span(lag)), feed)
+	case d.Now.Sub(feed.HeardAt) <= limit && feed.Source == fact.FromLog:
+		return c.found(Failed, "%s behind, and working through a backlog", span(lag)).fix("Wait, or add a starter", service(d.Settings, "starter"))
+	default:
+		return d.mendFeed(c.found(Failed, "silent for %s, since %s", span(lag), instant(feed.Newest)), feed)
+	}
+}
+
+func (d Doctor) mendFeed(f Finding, feed projection.Feed) Finding {
+	if feed.Source == fact.FromWatch || d.Settings.Watch && d.Settings.Cluster != "" && d.Settings.Cluster == flagValue(feed.Cluster) {
+		return f.fix("Start its watcher", d.onCluster("watch", feed.Cluster))
+	}
+	return f.fix("See that a starter runs, and that the log sink has the filter", d.updateSink(feed.Cluster))
+}
+
+func (d Doctor) updateSink(cluster fact.Cluster) string {
+	// The filter's first branch is that of the cluster's own entries.
+	command := `gcloud logging sinks update nodefall-cluster --log-filter="$(nodefall filter | sed '/^OR$/,$d')"`
+	if project := cmp.Or(strings.TrimPrefix(cluster.Project, fact.Absent), d.Settings.Project); project != "" {
+		command += " " + shell("--project="+project)
+	}
+	return command
+}
+
+func (d Doctor) onCluster(command string, cluster fact.Cluster) string {
+	kubeconfig := `"${KUBECONFIG:-$HOME/.kube/config}"`
+	if d.Settings.Kubeconfig != "" {
+		kubeconfig = shell(d.Settings.Kubeconfig)
+	}
+	return nodefall(d.Settings, command, "--cluster", flagValue(cluster)) + " --kubeconfig " + kubeconfig
+}
+
+func (d Doctor) trust(feed projection.Feed) Finding {
+	const cost = "so counts may be short and notify nobody"
+	// The clock that recorded a trust time may be ahead of ours.
+	c, at := check{"trust", flagValue(feed.Cluster)}, projection.Latest(d.Now, feed.TrustedBy(projection.Forever))
+	var f Finding
+	switch feed.DoubtAt(at, projection.Unwatched) {
+	case projection.NotBootstrapped:
+		f = c.found(Failed, "it has no trust time, "+cost)
+	case projection.FeedGap:
+		gaps := feed.Gaps()
+		last := gaps[len(gaps)-1]
+		f = c.found(Failed, "its feed had a gap from %s to %s, after its trust time, "+cost, instant(last.From), instant(last.To))
+	default:
+		return c.found(OK, "verified at %s, with no gap since", instant(feed.TrustedBy(at)))
+	}
+	if feed.Source == fact.FromWatch {
+		return f.fix("Restart its watcher, whose first list is a bootstrap", d.onCluster("watch", feed.Cluster))
+	}
+	return f.fix("With kubectl's context on that cluster, bootstrap it", d.onCluster("bootstrap", feed.Cluster))
+}
+
+func (d Doctor) kinds(feed projection.Feed) Finding {
+	c := check{"facts", flagValue(feed.Cluster)}
+	var missing []string
+	for _, logged := range loggedKinds {
+		if !feed.Has(logged.kind) {
+			missing = append(missing, string(logged.kind)+" ("+logged.without+")")
+		}
+	}
+	if len(missing) == 0 {
+		return c.found(OK, "every kind has arrived")
+	}
+	return c.found(Warning, "never arrived: %s", strings.Join(missing, ", ")).
+		fix("If the cluster has done these things since the sink was made, renew the sink's filter", d.updateSink(feed.Cluster))
+}

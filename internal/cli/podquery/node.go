@@ -1,0 +1,148 @@
+// Package podquery answers questions about the past: which Pods were on a
+// Node at a time, and where a Pod lived.
+package podquery
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/placement"
+	"github.com/nodefall/nodefall/internal/core/projection"
+)
+
+// AheadOfFeed is the doubt about a time that the feed has not reached.
+const AheadOfFeed projection.Doubt = "ahead-of-feed"
+
+var explanations = map[projection.Doubt]string{
+	projection.NotBootstrapped: "the Node is older than the feed, and there was no bootstrap or snapshot before that time",
+	projection.FeedGap:         "the feed had a gap before that time",
+	episode.Expired:            "Pods that ended then have expired",
+	AheadOfFeed:                "the feed has not reached that time",
+}
+
+// Finder answers from a projection.
+type Finder struct {
+	View     projection.View
+	Settings *config.Settings
+	// Now is the wall time, or zero when the view has no retention.
+	Now time.Time
+}
+
+// Occupancy is who was on a Node name at one time.
+type Occupancy struct {
+	Cluster fact.Cluster `json:"cluster"`
+	Node    string       `json:"node"`
+	At      time.Time    `json:"at"`
+	// NodeUID is empty when no known generation held the name.
+	NodeUID string           `json:"nodeUID"`
+	Created time.Time        `json:"created,omitzero"`
+	Ended   time.Time        `json:"ended,omitzero"`
+	Trusted bool             `json:"trusted"`
+	Doubt   projection.Doubt `json:"doubt,omitempty"`
+	Pods    []episode.Pod    `json:"pods"`
+}
+
+// OnNode says which generation held a name at a time, and which Pods were on it.
+func (f Finder) OnNode(ctx context.Context, name string, at time.Time) (*Occupancy, error) {
+	node, err := f.node(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	feed, err := f.View.Feed(ctx, node.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	records, err := projection.FindPods(ctx, f.View, projection.PodQuery{Cluster: node.Cluster, Index: projection.ByNode, Values: []string{name}, Since: at})
+	if err != nil {
+		return nil, err
+	}
+	generation, known := projection.GenerationAt(node.Generations(), at)
+	o := &Occupancy{Cluster: node.Cluster, Node: name, At: at.UTC(), Pods: []episode.Pod{}}
+	watchedSince := projection.Unwatched
+	if known {
+		o.NodeUID, o.Created, o.Ended = generation.UID, generation.Created, orZero(generation.Ended)
+	}
+	// Having seen the last generation end is as good as having seen this one begin.
+	if generation.SawCreation || !known {
+		watchedSince = generation.Created
+	}
+	for _, pod := range placement.Reduce(records) {
+		if pod.Node == name && pod.On(generation, at) {
+			o.Pods = append(o.Pods, f.Settings.Rules().System.Describe(pod))
+		}
+	}
+	slices.SortFunc(o.Pods, episode.ComparePods)
+	switch o.Doubt = feed.DoubtAt(at, watchedSince); {
+	case !f.Now.IsZero() && at.Before(feed.StaleBefore(f.Now, f.Settings.PodRetention.Get())):
+		o.Doubt = episode.Expired
+	case o.Doubt == "" && at.After(projection.Latest(feed.Newest, feed.TrustedBy(projection.Forever))):
+		o.Doubt = AheadOfFeed
+	}
+	o.Trusted = o.Doubt == ""
+	return o, nil
+}
+
+func (f Finder) node(ctx context.Context, name string) (projection.Node, error) {
+	nodes, err := f.View.NodesNamed(ctx, name)
+	if err != nil {
+		return projection.Node{}, err
+	}
+	var holders []projection.Feed
+	for _, node := range nodes {
+		if !node.Cluster.IsUnknown() {
+			holders = append(holders, projection.Feed{Cluster: node.Cluster})
+		}
+	}
+	cluster, err := projection.Pick(holders, f.Settings.Cluster)
+	if err != nil && len(holders) > 0 {
+		return projection.Node{}, fmt.Errorf("several clusters have a Node of that name, so %w", err)
+	}
+	i := slices.IndexFunc(nodes, func(n projection.Node) bool { return n.Cluster == cluster })
+	if i < 0 {
+		return projection.Node{}, fmt.Errorf("no Node named %q is known", name)
+	}
+	return nodes[i], nil
+}
+
+// WriteText writes the answer for a person.
+func (o *Occupancy) WriteText(w io.Writer) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "Node:\t%s in %s\nAt:\t%s\n", o.Node, o.Cluster, stamp(o.At))
+	if o.NodeUID == "" && o.Created.IsZero() {
+		fmt.Fprintln(table, "Generation:\tno known Node held the name then")
+	} else {
+		fmt.Fprintf(table, "Generation:\t%s, from %s to %s\n", cmp.Or(o.NodeUID, "UID unknown"), cmp.Or(stamp(o.Created), "before the feed"), cmp.Or(stamp(o.Ended), "now"))
+	}
+	if o.Trusted {
+		fmt.Fprintf(table, "Trusted:\tyes\nPods:\t%d\n\n", len(o.Pods))
+	} else {
+		fmt.Fprintf(table, "Trusted:\tno, %s\nPods:\tat least %d\n\n", explanations[o.Doubt], len(o.Pods))
+	}
+	for _, pod := range o.Pods {
+		fmt.Fprintf(table, "%s/%s\t%s\t%s %s\t%s\n", pod.Namespace, pod.Name, pod.Class, pod.Kind, pod.Workload, pod.UID)
+	}
+	return table.Flush()
+}
+
+func orZero(t time.Time) time.Time {
+	if t.Equal(projection.Forever) {
+		return time.Time{}
+	}
+	return t
+}
+
+// stamp is empty for a zero time.
+func stamp(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Format(time.RFC3339)
+}

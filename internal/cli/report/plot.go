@@ -1,0 +1,155 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/workload"
+)
+
+const (
+	maxBars   = 90
+	maxXTicks = 7
+	maxYTicks = 4
+
+	minute, hour, day = 60, 60 * 60, 24 * 60 * 60
+)
+
+var (
+	timeSteps = []int64{minute, 2 * minute, 5 * minute, 10 * minute, 30 * minute, hour, 2 * hour, 3 * hour, 6 * hour, 12 * hour, day, 2 * day, 7 * day}
+	// recoveryBounds are the upper ends of the histogram's classes. One more class has no end.
+	recoveryBounds = []float64{10, 20, 30, minute, 2 * minute, 5 * minute, 10 * minute}
+	recoveryLabels = []string{"≤ 10 s", "10–20 s", "20–30 s", "30–60 s", "1–2 min", "2–5 min", "5–10 min", "> 10 min"}
+)
+
+// plot is a bar chart. It is laid out in percent, so that its text keeps its size at any width.
+type plot struct {
+	XTitle, YTitle string
+	XTicks, YTicks []tick
+	Bars, Gaps     []bar
+}
+
+type tick struct {
+	At    percent
+	Label string
+}
+
+type bar struct {
+	X, Y, Width, Height, Middle percent
+	// Hint shows on hovering, and Label above the bar.
+	Hint, Label string
+	Alarm       bool
+}
+
+type percent float64
+
+func (p percent) String() string { return strconv.FormatFloat(100*float64(p), 'f', 2, 64) + "%" }
+
+// Alarms reports whether any bar is marked.
+func (p *plot) Alarms() bool { return slices.ContainsFunc(p.Bars, func(b bar) bool { return b.Alarm }) }
+
+// draw gives each count a slot of the same width, and a round scale.
+func (p *plot) draw(counts []int, describe func(slot int, b *bar)) {
+	most, step := slices.Max(counts), 1
+	for i := 0; step*maxYTicks < most; i++ {
+		step = []int{2, 5, 10}[i%3] * int(math.Pow10(i/3))
+	}
+	top := (most + step - 1) / step * step
+	for value := 0; value <= top; value += step {
+		p.YTicks = append(p.YTicks, tick{1 - percent(value)/percent(top), strconv.Itoa(value)})
+	}
+	width := 1 / percent(len(counts))
+	for slot, count := range counts {
+		if count == 0 {
+			continue
+		}
+		// A single loss must still show beside a storm.
+		height, left := max(percent(count)/percent(top), 0.02), percent(slot)*width
+		b := bar{X: left + width/10, Y: 1 - height, Width: width * 0.8, Height: height, Middle: left + width/2}
+		describe(slot, &b)
+		p.Bars = append(p.Bars, b)
+	}
+}
+
+// timeStep is the shortest round number of seconds that cuts a length into at most so many parts.
+func timeStep(length, parts int64) int64 {
+	step := timeSteps[0]
+	for i := 1; step*parts < length; i++ {
+		if step *= 2; i < len(timeSteps) {
+			step = timeSteps[i]
+		}
+	}
+	return step
+}
+
+func (s side) timeline() *plot {
+	from, to := s.report.From.Unix(), s.report.To.Unix()
+	step := timeStep(to-from, maxBars)
+	from -= (from%step + step) % step
+	slots := (to-from)/step + 1
+	place := func(second int64) percent { return percent(second-from) / percent(slots*step) }
+
+	counts, emptied := make([]int, slots), make([]bool, slots)
+	for _, e := range s.episodes {
+		zero := map[[2]string]bool{}
+		for _, row := range e.Workloads {
+			zero[[2]string{row.Namespace, row.Name}] = zero[[2]string{row.Namespace, row.Name}] || row.Emptied() && row.Complete
+		}
+		for _, loss := range e.Losses {
+			slot := (loss.At.Unix() - from) / step
+			counts[slot]++
+			for _, pod := range loss.Pods {
+				emptied[slot] = emptied[slot] || pod.Class == workload.User && zero[[2]string{pod.Namespace, pod.Workload}]
+			}
+		}
+	}
+	p := &plot{XTitle: "Time (UTC)", YTitle: s.kind + " losses: Nodes per " + span(float64(step))}
+	p.draw(counts, func(slot int, b *bar) {
+		b.Hint, b.Alarm = plural(counts[slot], "Node")+" from "+instant(time.Unix(from+int64(slot)*step, 0)), emptied[slot]
+	})
+	every := timeStep(to-s.report.From.Unix(), maxXTicks)
+	for at := from + (every-from%every)%every; at <= from+slots*step; at += every {
+		p.XTicks = append(p.XTicks, tick{place(at), tickLabel(at, every)})
+	}
+	for _, gap := range s.report.Gaps {
+		left, right := place(gap.From.Unix()), place(gap.To.Unix())
+		right = max(right, left+0.002)
+		if last := len(p.Gaps) - 1; last >= 0 && left <= p.Gaps[last].X+p.Gaps[last].Width {
+			p.Gaps[last].Width = max(p.Gaps[last].Width, right-p.Gaps[last].X)
+		} else {
+			p.Gaps = append(p.Gaps, bar{X: left, Width: right - left})
+		}
+	}
+	return p
+}
+
+func tickLabel(second, every int64) string {
+	layout := "15:04"
+	switch {
+	case every > 30*day:
+		layout = "Jan 2006"
+	case every == day:
+		layout = "Mon 2"
+	case second%day == 0:
+		layout = "2 Jan"
+	}
+	return time.Unix(second, 0).UTC().Format(layout)
+}
+
+func histogram(seconds []float64) *plot {
+	p, counts := &plot{XTitle: "Time until the service was whole again", YTitle: "Cases (one service in one episode)"}, make([]int, len(recoveryLabels))
+	for _, took := range seconds {
+		class, _ := slices.BinarySearch(recoveryBounds, took)
+		counts[class]++
+	}
+	p.draw(counts, func(class int, b *bar) {
+		b.Label, b.Hint = strconv.Itoa(counts[class]), fmt.Sprintf("%s: %s", recoveryLabels[class], plural(counts[class], "case"))
+	})
+	for class, label := range recoveryLabels {
+		p.XTicks = append(p.XTicks, tick{(percent(class) + 0.5) / percent(len(counts)), label})
+	}
+	return p
+}

@@ -1,0 +1,144 @@
+package report
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/nodefall/nodefall/internal/core/advice"
+	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/core/workload"
+	"github.com/nodefall/nodefall/internal/notify/outbox"
+)
+
+func TestForcedAndVoluntaryLossesStayApartEvenInOneEpisode(t *testing.T) {
+	h := newHistory(t)
+	calledOff := drained(h.loss(57 * time.Minute))
+	calledOff.Drain.Abandoned = monday
+	e := h.save([]episode.Loss{drained(h.loss(59*time.Minute, "web", "web")), h.loss(58*time.Minute, "cart"), calledOff}, verdict("web", 0, 20), verdict("cart", 1, 90))
+	h.deliver(e, 4*time.Second, "")
+
+	r := h.report("")
+	assert.Equal(t, 1, r.AbandonedDrains)
+	assert.Equal(t, Counts{{"spot-preemption", 1}}, r.Forced.ByCause)
+	assert.Equal(t, Counts{{"consolidation", 1}}, r.Voluntary.ByCause)
+	assert.Equal(t, []int{1, 2}, []int{r.Forced.UserPods, r.Voluntary.UserPods})
+	assert.Equal(t, []*float64{new(90.0), new(20.0)}, []*float64{r.Forced.Recovery.Worst, r.Voluntary.Recovery.Worst})
+	assert.Equal(t, []*float64{nil, new(4.0)}, []*float64{r.Forced.FirstPost.Median, r.Voluntary.FirstPost.Median})
+	require.Len(t, r.Voluntary.Workloads, 1)
+	assert.Equal(t, []string{e.ShortID}, r.Voluntary.Workloads[0].AtZero)
+}
+
+func TestOnlyAServiceThatCameBackHasARecoveryTime(t *testing.T) {
+	h := newHistory(t)
+	unready := verdict("bound", 1, -1)
+	unready.State, unready.BoundOnly = workload.Rescheduled, true
+	h.save([]episode.Loss{h.loss(time.Hour, "back", "down", "spare", "bound", "unassessed")},
+		verdict("back", 1, 30), verdict("down", 0, -1), verdict("spare", 2, 0), unready)
+
+	r := h.report("")
+	assert.Contains(t, text(t, r), "Over 1 case of a service coming back: median 30 s, p95 30 s, worst 30 s. "+
+		"Counted apart: 1 not back, 1 never short of ready Pods, 2 not measured.")
+	assert.Regexp(t, `shop/down +1 +not back`, text(t, r))
+}
+
+func TestTheRecoveryFromZeroIsThatOfTheEpisodesAtZero(t *testing.T) {
+	h := newHistory(t)
+	e := h.save([]episode.Loss{h.loss(2*time.Hour, "web")}, verdict("web", 0, 20))
+	h.save([]episode.Loss{h.loss(time.Hour, "web")}, verdict("web", 1, -1))
+	assert.Regexp(t, `shop/web +1 +20 s +`+e.ShortID, text(t, h.report("")))
+}
+
+func TestPercentilesAreByNearestRank(t *testing.T) {
+	for count, want := range map[int][2]float64{1: {1, 1}, 2: {1, 2}, 5: {3, 5}, 20: {10, 19}, 21: {11, 20}, 100: {50, 95}} {
+		var s Spread
+		for i := count; i > 0; i-- {
+			s.seconds = append(s.seconds, float64(i))
+		}
+		s.rank()
+		assert.Equal(t, want, [2]float64{*s.Median, *s.P95}, count)
+	}
+}
+
+func TestUnknownIsNotZero(t *testing.T) {
+	h := newHistory(t)
+	blind := h.loss(2 * time.Hour)
+	blind.Impact, blind.Pool = episode.Unknown, ""
+	h.save([]episode.Loss{blind})
+	got := text(t, h.report(""))
+	assert.Contains(t, got, "Pods hit: unknown.")
+	assert.Contains(t, got, "No service is known to have gone to zero.")
+	assert.Regexp(t, `not known +1`, got)
+	assert.Contains(t, got, "Voluntary: no loss recorded\n  Cloud Logging entries do not show drains.")
+
+	doubtful := verdict("web", 0, 20, advice.SingleReplica)
+	doubtful.Complete = false
+	h.save([]episode.Loss{h.loss(time.Hour, "web")}, doubtful)
+	r := h.report("")
+	got = text(t, r)
+	assert.Contains(t, got, "1 service may have gone to zero: shop/web")
+	assert.Contains(t, got, "Pods hit: at least 1 user")
+	assert.Contains(t, got, "1 of 2 (50%)")
+	assert.Regexp(t, `shop/web +Deployment +1 +at least 1`, got)
+	assert.Empty(t, r.Forced.Rules, "no advice rests on doubtful counts")
+}
+
+func TestARuleKeepsTheNameAndFixOfCheck(t *testing.T) {
+	h := newHistory(t)
+	h.busyWeek()
+	got := text(t, h.report(""))
+	assert.Regexp(t, `shared-node +shop/payments\n`, got)
+	assert.Contains(t, got, advice.SharedNode.Fix())
+}
+
+func TestTimeToFirstPostCountsOnlyWhatWasPosted(t *testing.T) {
+	h := newHistory(t)
+	h.deliver(h.save([]episode.Loss{h.loss(time.Hour)}), 2500*time.Millisecond, "")
+	h.deliver(h.save([]episode.Loss{h.loss(2 * time.Hour)}), 0, outbox.Shadow)
+	h.save([]episode.Loss{h.loss(3 * time.Hour)})
+	post := h.report("").Forced.FirstPost
+	assert.Equal(t, []int{1, 1, 1}, []int{post.Count, post.Withheld, post.Unposted})
+	assert.Equal(t, new(2.5), post.Worst)
+}
+
+func TestTheWindowCutsByEachLoss(t *testing.T) {
+	h := newHistory(t)
+	h.save([]episode.Loss{h.loss(8 * 24 * time.Hour)})
+	h.save([]episode.Loss{h.loss(59*time.Minute, "early"), h.loss(51*time.Minute, "late")})
+	h.save([]episode.Loss{h.loss(-time.Minute)})
+	for since, losses := range map[Since]int{"": 3, "2w": 4, "55m": 2, "55 minutes ago": 2, "2026-03-09 08:05 +09:00": 2, "1900-01-01": 4} {
+		r := h.report(since)
+		assert.Equal(t, losses, r.Forced.Losses, since)
+		assert.Less(t, len(html(t, r)), 20_000, since)
+	}
+	assert.Contains(t, h.report("100d").Caveats[0], "kept for 90d")
+	assert.Empty(t, h.report("").Caveats)
+
+	var since Since
+	require.ErrorContains(t, since.Set("7"), "neither a duration")
+	require.ErrorContains(t, since.Set("2999-01-01"), "not before the end")
+}
+
+func TestAClusterThatTheStoreLacksIsNoQuietWeek(t *testing.T) {
+	h := newHistory(t)
+	h.settings.Cluster = "pord"
+	_, err := FromStore(t.Context(), h.store, h.settings, "")
+	assert.ErrorIs(t, err, projection.ErrWhichCluster)
+}
+
+func TestTimeWithoutAFeedIsAGap(t *testing.T) {
+	h := newHistory(t)
+	h.pulses(20*time.Hour, 10*time.Hour, 9*time.Hour, 2*time.Hour)
+	h.save([]episode.Loss{h.loss(3 * time.Hour)})
+	gap := func(kind GapKind, from, to time.Duration) Gap {
+		return Gap{prod, kind, projection.Interval{From: monday.Add(-from * time.Hour), To: monday.Add(-to * time.Hour)}}
+	}
+	r := h.report("1d")
+	assert.Equal(t, []Gap{gap(NotYetFed, 24, 20), gap(Hole, 10, 9), gap(Silent, 2, 0)}, r.Gaps)
+	assert.Contains(t, text(t, r), "A feed was missing for 7 h of this window")
+	assert.Contains(t, text(t, r), "Forced: at least 1 Node lost")
+	assert.Equal(t, []Gap{gap(Silent, 1, 0)}, h.report("1h").Gaps)
+}

@@ -1,0 +1,131 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/cli/replay"
+	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/store"
+	"github.com/nodefall/nodefall/internal/text/timetext"
+)
+
+const usualSince Since = "7d"
+
+// Since is the start of a window as a flag gives it: a duration, a time, or nothing.
+type Since string
+
+func (s Since) String() string { return string(s) }
+
+// Type implements pflag.Value.
+func (Since) Type() string { return "duration|time" }
+
+// Set implements pflag.Value.
+func (s *Since) Set(text string) error {
+	*s = Since(strings.TrimSpace(text))
+	_, err := s.start(time.Now())
+	return err
+}
+
+// start counts a duration, and "ago", back from the end of the window.
+func (s Since) start(end time.Time) (time.Time, error) {
+	start, err := timetext.Parse(string(s), end.Local())
+	if length, notLength := timetext.ParseDuration(string(s)); notLength == nil {
+		start, err = end.Add(-length), nil
+	}
+	if err != nil {
+		return start, fmt.Errorf(`%q is neither a duration such as 7d or 36h nor a time such as 2026-03-03 or "2026-03-03 09:00 +09:00"`, string(s))
+	}
+	if !start.Before(end) {
+		return start, fmt.Errorf("--since %s is not before the end of the window, %s", s, instant(end))
+	}
+	return start.UTC(), nil
+}
+
+// FromStore reports on the stored episodes up to now: all, or those of the cluster that the settings name.
+func FromStore(ctx context.Context, s *store.Store, settings *config.Settings, since Since) (_ *Report, err error) {
+	r := &Report{Source: Stored, To: s.Now().UTC().Truncate(time.Second), Window: "From the store, up to now.", Caveats: []string{}}
+	if r.From, err = cmp.Or(since, usualSince).start(r.To); err != nil {
+		return nil, err
+	}
+	ev := evidence{pulseGap: settings.PulseGap.Get()}
+	if ev.episodes, err = s.Episodes(ctx, r.From); err != nil {
+		return nil, err
+	}
+	if ev.feeds, err = ownFeeds(ctx, s, settings); err != nil {
+		return nil, err
+	}
+	if only, err := fact.ParseCluster(settings.Cluster); err == nil {
+		ev.episodes = slices.DeleteFunc(ev.episodes, func(e episode.Episode) bool { return !e.ClusterID().Matches(only) })
+		ev.feeds = slices.DeleteFunc(ev.feeds, func(f projection.Feed) bool { return !f.Cluster.Matches(only) })
+		if len(ev.feeds)+len(ev.episodes) == 0 {
+			return nil, fmt.Errorf("the store holds nothing of %s, so %w", settings.Cluster, projection.ErrWhichCluster)
+		}
+	}
+	ids := make([]string, len(ev.episodes))
+	for i, e := range ev.episodes {
+		// The cluster's clock may be ahead of ours.
+		ids[i], r.To = e.ID, projection.Latest(r.To, e.Losses[len(e.Losses)-1].At)
+	}
+	if ev.outbox, err = s.Outbox(ctx, ids...); err != nil {
+		return nil, err
+	}
+	if r.From.Before(s.Now().Add(-settings.EpisodeRetention.Get() - time.Minute)) {
+		r.Caveats = append(r.Caveats, "Episodes are kept for "+settings.EpisodeRetention.String()+", so older losses are missing.")
+	}
+	r.fill(ev)
+	return r, nil
+}
+
+// FromExport reports on exported logs. Its window ends where they do.
+func FromExport(ctx context.Context, export *replay.Export, settings *config.Settings, since Since) (*Report, error) {
+	result, err := export.Result(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ev := evidence{episodes: result.Episodes, pulseGap: settings.PulseGap.Get()}
+	if ev.feeds, err = ownFeeds(ctx, export, settings); err != nil {
+		return nil, err
+	}
+	r := &Report{Source: Exported, Window: "From exported files: the whole input.", Caveats: []string{}}
+	if r.From, r.To = ev.extent(); since != "" && !r.To.IsZero() {
+		if r.From, err = since.start(r.To); err != nil {
+			return nil, err
+		}
+		r.Window = "From exported files. The window ends where the input does, and --since counts back from there, not from now."
+	}
+	if unread := result.Skipped[fact.Malformed] + result.Skipped[fact.Conflict]; unread > 0 {
+		r.Caveats = append(r.Caveats, "The input has "+plural(unread, "damaged part")+", so losses may be missing.")
+	}
+	r.fill(ev)
+	return r, nil
+}
+
+func ownFeeds(ctx context.Context, view projection.View, settings *config.Settings) ([]projection.Feed, error) {
+	feeds, err := view.Feeds(ctx)
+	return slices.DeleteFunc(slices.Clone(feeds), func(f projection.Feed) bool { return f.Newest.IsZero() || !settings.Router().Ours(f.Cluster) }), err
+}
+
+// extent runs from the first pulse or loss to the last fact.
+func (ev evidence) extent() (from, to time.Time) {
+	var times []time.Time
+	for _, feed := range ev.feeds {
+		if times = append(times, feed.Newest); len(feed.Pulses) > 0 {
+			times = append(times, feed.Pulses[0].From)
+		}
+	}
+	for _, e := range ev.episodes {
+		times = append(times, e.Losses[0].At, e.Losses[len(e.Losses)-1].At)
+	}
+	if len(times) == 0 {
+		return from, to
+	}
+	return slices.MinFunc(times, time.Time.Compare), slices.MaxFunc(times, time.Time.Compare)
+}

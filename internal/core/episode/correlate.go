@@ -1,0 +1,197 @@
+package episode
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/placement"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/core/workload"
+)
+
+const (
+	// MaxPodsPerLoss keeps a loss's record under Firestore's size limit. A Node runs at most a few hundred.
+	MaxPodsPerLoss = 1000
+	// nodesPerRead bounds the Pod records in memory at once.
+	nodesPerRead = 30
+)
+
+// Correlator answers from a projection.
+type Correlator struct {
+	View  projection.View
+	Rules Rules
+}
+
+// Request says what may have changed since the last answer.
+type Request struct {
+	// Nodes have a new loss or a new fact. The Pods of other losses are not read again, unless All is set.
+	Nodes []string
+	All   bool
+	// Now is the wall time. It is zero in replay, where every wait is over.
+	Now time.Time
+}
+
+// Correlate returns the episode brought up to date. It leaves previous as it was.
+func (c Correlator) Correlate(ctx context.Context, previous Episode, request Request) (Episode, error) {
+	feed, err := c.View.Feed(ctx, previous.ClusterID())
+	if err != nil {
+		return Episode{}, err
+	}
+	run := correlation{Correlator: c, feed: &feed, now: request.Now, nodes: map[string]placement.Node{}}
+	next := previous
+	if next.Losses, err = run.losses(ctx, previous, request); err != nil {
+		return Episode{}, err
+	}
+	if len(next.Losses) == 0 {
+		return next, nil
+	}
+	if c.Rules.expired(next.Losses[0].At, &feed, request.Now) {
+		next.Workloads = RollUp(next, previous.Workloads)
+		return next, nil
+	}
+	next.Caveats = nil
+	if feed.Lacks(fact.PodStatus) {
+		next.Caveats = append(next.Caveats, NoStatusPatches)
+	}
+	if feed.Lacks(fact.PodCreated) {
+		next.Caveats = append(next.Caveats, NoPodCreates)
+	}
+	next.Workloads, err = run.workloads(ctx, next)
+	return next, err
+}
+
+// correlation is one run of Correlate, which reads each Node once.
+type correlation struct {
+	Correlator
+	feed  *projection.Feed
+	now   time.Time
+	nodes map[string]placement.Node
+}
+
+func (c *correlation) losses(ctx context.Context, previous Episode, request Request) ([]Loss, error) {
+	byID := map[string]Loss{}
+	names := slices.Clone(request.Nodes)
+	for _, loss := range previous.Losses {
+		byID[loss.ID] = loss
+		if request.All {
+			names = append(names, loss.Node)
+		}
+	}
+	slices.Sort(names)
+	for chunk := range slices.Chunk(slices.Compact(names), nodesPerRead) {
+		found, err := c.lossesOn(ctx, chunk, previous.ID)
+		if err != nil {
+			return nil, err
+		}
+		for _, loss := range found {
+			if known, ok := byID[loss.ID]; ok {
+				if c.Rules.expired(known.At, c.feed, c.now) {
+					continue // What we said while its Pods were still stored is the better answer.
+				}
+				loss.Basis.Noticed = known.Basis.Noticed
+			}
+			byID[loss.ID] = loss
+		}
+	}
+	losses := slices.SortedFunc(maps.Values(byID), CompareLosses)
+	for i := range losses {
+		switch loss := &losses[i]; {
+		case !c.Rules.expired(loss.At, c.feed, c.now):
+			loss.Impact, loss.Doubt = c.Rules.grade(loss, c.feed, c.now)
+		case loss.Impact != Settled && loss.Impact != Unknown:
+			loss.Impact, loss.Doubt = Unknown, Expired
+		}
+	}
+	return losses, nil
+}
+
+// lossesOn finds the episode's losses on the named Nodes, and the Pods that each hit.
+func (c *correlation) lossesOn(ctx context.Context, names []string, episode string) ([]Loss, error) {
+	if err := c.readNodes(ctx, names); err != nil {
+		return nil, err
+	}
+	since := projection.Forever
+	for _, name := range names {
+		for _, loss := range c.nodes[name].Losses {
+			if loss.Episode == episode {
+				since = projection.Earliest(since, loss.At.Add(-c.Rules.LookBack))
+			}
+		}
+	}
+	pods, err := c.readPods(ctx, projection.ByNode, names, since)
+	if err != nil {
+		return nil, err
+	}
+	byNode := map[string][]*placement.Pod{}
+	for _, pod := range pods {
+		byNode[pod.Node] = append(byNode[pod.Node], pod)
+	}
+	var losses []Loss
+	for _, name := range names {
+		for _, loss := range c.nodes[name].Losses {
+			if loss.Episode == episode {
+				losses = append(losses, c.describe(name, loss, loss.Victims(byNode[name])))
+			}
+		}
+	}
+	return losses, nil
+}
+
+func (c *correlation) describe(node string, placed placement.Loss, victims []*placement.Pod) Loss {
+	generation := placed.Generation
+	loss := Loss{Loss: placed.Loss.Loss, Node: node, NodeUID: generation.UID, Pods: []Pod{}}
+	loss.Basis = Basis{Described: generation.SawCreation || generation.Node != nil, Noticed: c.now}
+	if generation.SawCreation {
+		loss.Basis.Created = generation.Created
+	}
+	if machine := generation.Node; machine != nil {
+		loss.Zone, loss.Pool, loss.MachineType = cmp.Or(loss.Zone, machine.Zone), cmp.Or(loss.Pool, machine.Pool), machine.MachineType
+	}
+	if loss.Draining() && !generation.Ended.Equal(projection.Forever) {
+		loss.Gone = generation.Ended
+	}
+	for i := range victims {
+		pod := c.Rules.System.Describe(victims[i])
+		if loss.Pods = append(loss.Pods, pod); pod.Class == workload.User {
+			loss.UserPods++
+		} else {
+			loss.SystemPods++
+		}
+	}
+	slices.SortFunc(loss.Pods, ComparePods)
+	loss.Pods = loss.Pods[:min(len(loss.Pods), MaxPodsPerLoss)]
+	return loss
+}
+
+// CompareLosses orders losses by time.
+func CompareLosses(a, b Loss) int {
+	return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.Node, b.Node), cmp.Compare(a.ID, b.ID))
+}
+
+// ComparePods orders user Pods before system Pods, then by namespace and name.
+func ComparePods(a, b Pod) int {
+	return cmp.Or(cmp.Compare(b.Class, a.Class), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.UID, b.UID))
+}
+
+func (c *correlation) readNodes(ctx context.Context, names []string) error {
+	var unread []string
+	for _, name := range names {
+		if _, read := c.nodes[name]; !read && name != "" {
+			c.nodes[name], unread = placement.Node{}, append(unread, name)
+		}
+	}
+	records, err := c.View.Nodes(ctx, c.feed.Cluster, unread)
+	for name, record := range records {
+		c.nodes[name] = placement.ReduceNode(record, c.Rules.LookBack)
+	}
+	return err
+}
+
+func (c *correlation) readPods(ctx context.Context, index projection.PodIndex, values []string, since time.Time) ([]*placement.Pod, error) {
+	records, err := projection.FindPods(ctx, c.View, projection.PodQuery{Cluster: c.feed.Cluster, Index: index, Values: values, Since: since})
+	return placement.Reduce(records), err
+}

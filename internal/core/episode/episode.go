@@ -1,0 +1,203 @@
+// Package episode works out what the losses of one cluster, zone and time bucket
+// did. The live path and replay both get their answers here.
+package episode
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/core/workload"
+)
+
+// Episode is the answer for one episode ID. Its JSON form is part of the outward contract.
+type Episode struct {
+	ID       string `json:"id"`
+	ShortID  string `json:"shortID"`
+	Project  string `json:"project"`
+	Location string `json:"location"`
+	Cluster  string `json:"cluster"`
+	// Zone is empty, and Pool is set, when the losses are voluntary.
+	Zone  string    `json:"zone"`
+	Pool  string    `json:"pool,omitempty"`
+	Start time.Time `json:"start"`
+	End   time.Time `json:"end"`
+	// Continues is the ID of the previous bucket's episode, if there is one.
+	Continues string         `json:"continues,omitempty"`
+	Caveats   []Caveat       `json:"caveats,omitempty"`
+	Losses    []Loss         `json:"losses"`
+	Workloads []workload.Row `json:"workloads"`
+}
+
+// Caveat names something that the feed lacks, which makes the answer less exact.
+type Caveat string
+
+// The caveats.
+const (
+	NoStatusPatches Caveat = "no-status-patches"
+	NoPodCreates    Caveat = "no-pod-creates"
+)
+
+// Impact says how sure we are of the Pods that a loss hit.
+type Impact string
+
+// The grades of impact.
+const (
+	Pending     Impact = "pending"
+	Provisional Impact = "provisional"
+	Settled     Impact = "settled"
+	Unknown     Impact = "unknown"
+)
+
+// Short reports whether the Pods that are named may be only some of those hit.
+func (i Impact) Short() bool { return i == Pending || i == Unknown }
+
+// Reasons for an unknown impact, beside those of the feed.
+const (
+	NoCluster projection.Doubt = "no-cluster"
+	Expired   projection.Doubt = "expired"
+	// NotWatching stands for either of the feed's own, in a cluster whose watcher restores trust by itself.
+	NotWatching projection.Doubt = "not-watching"
+)
+
+// Loss is one lost Node and the Pods that it hit.
+type Loss struct {
+	fact.Loss
+	Node        string `json:"node"`
+	NodeUID     string `json:"nodeUID"`
+	MachineType string `json:"machineType,omitempty"`
+	// Gone is when a drained Node disappeared.
+	Gone   time.Time        `json:"gone,omitzero"`
+	Impact Impact           `json:"impact"`
+	Doubt  projection.Doubt `json:"doubt,omitempty"`
+	// UserPods and SystemPods count every Pod hit, also those past the cap on Pods.
+	UserPods   int   `json:"userPods"`
+	SystemPods int   `json:"systemPods"`
+	Pods       []Pod `json:"pods"`
+
+	Basis Basis `json:"-"`
+}
+
+// Basis is what it takes to grade a loss again without reading its Node.
+type Basis struct {
+	// Described is set when the generation was seen created or listed.
+	Described bool `json:"described,omitempty"`
+	// Created is when the feed saw the generation created, if it did.
+	Created time.Time `json:"created,omitzero"`
+	// Noticed is the wall time at which the wait for the Node began.
+	Noticed time.Time `json:"noticed,omitzero"`
+}
+
+// Pod is a Pod that was hit.
+type Pod struct {
+	Namespace string         `json:"namespace"`
+	Name      string         `json:"name"`
+	UID       string         `json:"uid"`
+	Class     workload.Class `json:"class"`
+	// Workload and Kind are empty when the feed never showed the Pod's owner.
+	Workload string         `json:"workload"`
+	Kind     fact.OwnerKind `json:"kind,omitempty"`
+}
+
+// New returns an episode with no losses.
+func New(id projection.EpisodeID, bucket time.Duration) Episode {
+	e := Episode{
+		ID: id.String(), ShortID: projection.ShortID(id.String()),
+		Project: id.Cluster.Project, Location: id.Cluster.Location, Cluster: id.Cluster.Name,
+		Start: id.Start, End: id.Start.Add(bucket),
+	}
+	if pool, voluntary := id.Pool(); voluntary {
+		e.Pool = pool
+	} else {
+		e.Zone = id.Group
+	}
+	return e
+}
+
+// Compare orders episodes by start, then ID.
+func Compare(a, b Episode) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.ID, b.ID)) }
+
+// ClusterID is the cluster's full identity.
+func (e Episode) ClusterID() fact.Cluster {
+	return fact.Cluster{Project: e.Project, Location: e.Location, Name: e.Cluster}
+}
+
+// PreviousID is the ID that an episode in the bucket before this one would have.
+func (e Episode) PreviousID() string {
+	id, _ := projection.ParseEpisodeID(e.ID) // New made it.
+	id.Start = e.Start.Add(e.Start.Sub(e.End))
+	return id.String()
+}
+
+// Voluntary reports whether the episode groups a Node pool's voluntary losses.
+func (e Episode) Voluntary() bool { return e.Pool != "" }
+
+// Count returns the number of losses with the given impact.
+func (e Episode) Count(impact Impact) int {
+	n := 0
+	for i := range e.Losses {
+		if e.Losses[i].Impact == impact {
+			n++
+		}
+	}
+	return n
+}
+
+// Impact is that of the least certain loss.
+func (e Episode) Impact() Impact {
+	for _, impact := range []Impact{Unknown, Pending, Provisional} {
+		if e.Count(impact) > 0 {
+			return impact
+		}
+	}
+	return Settled
+}
+
+// Severe reports whether a user's service was left with nothing, or was slow to come back.
+func (e Episode) Severe() bool { return slices.ContainsFunc(e.Workloads, workload.Row.Severe) }
+
+// Outstanding reports whether more evidence is still expected.
+func (e Episode) Outstanding() bool {
+	return e.Count(Pending)+e.Count(Provisional) > 0 || slices.ContainsFunc(e.Workloads, workload.Row.Outstanding)
+}
+
+// Abandoned reports whether the loss was a drain that was called off.
+func (l *Loss) Abandoned() bool { return l.Drain != nil && !l.Drain.Abandoned.IsZero() }
+
+// Draining reports whether the loss is a drain that is still going on.
+func (l *Loss) Draining() bool { return l.Drain != nil && l.Gone.IsZero() && !l.Abandoned() }
+
+// Pods returns the distinct Pods hit. A Pod that restarted in place can be hit twice.
+func (e Episode) Pods() []Pod {
+	var pods []Pod
+	seen := map[Pod]bool{}
+	for i := range e.Losses {
+		for _, pod := range e.Losses[i].Pods {
+			if !seen[pod] {
+				seen[pod], pods = true, append(pods, pod)
+			}
+		}
+	}
+	return pods
+}
+
+// PodCounts counts the distinct Pods hit, with those that were too many to store.
+func (e Episode) PodCounts() (user, system int) {
+	add := func(pods []Pod, n int) {
+		for _, pod := range pods {
+			if pod.Class == workload.User {
+				user += n
+			} else {
+				system += n
+			}
+		}
+	}
+	for i := range e.Losses {
+		user, system = user+e.Losses[i].UserPods, system+e.Losses[i].SystemPods
+		add(e.Losses[i].Pods, -1)
+	}
+	add(e.Pods(), +1)
+	return user, system
+}

@@ -1,0 +1,82 @@
+package episode
+
+import (
+	"path"
+	"slices"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/placement"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/core/workload"
+)
+
+// Rules are the settings that an answer depends on.
+type Rules struct {
+	Bucket       time.Duration
+	LookBack     time.Duration
+	SettleMargin time.Duration
+	ClusterWait  time.Duration
+	PulseGap     time.Duration
+	PodRetention time.Duration
+	Patience     workload.Patience
+	System       SystemPods
+}
+
+// SystemPods says which Pods are the platform's.
+type SystemPods struct {
+	// Namespaces holds names or patterns such as gke-*.
+	Namespaces []string
+	DaemonSets bool
+	Mirrors    bool
+}
+
+// Describe gives a Pod its class and workload.
+func (s SystemPods) Describe(pod *placement.Pod) Pod {
+	class := workload.User
+	if s.DaemonSets && pod.Owner.Kind == fact.DaemonSet || s.Mirrors && pod.Owner.Mirror || MatchNamespace(s.Namespaces, pod.Namespace) >= 0 {
+		class = workload.System
+	}
+	return Pod{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Class: class, Workload: pod.Owner.Name, Kind: pod.Owner.Kind}
+}
+
+// MatchNamespace returns the index of the first name or pattern that matches, or -1.
+func MatchNamespace(patterns []string, namespace string) int {
+	return slices.IndexFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, namespace) // Settings are checked when they are loaded.
+		return matched
+	})
+}
+
+// grade says how sure we are of a loss's Pods. With a zero now, every wait is over.
+func (r Rules) grade(loss *Loss, feed *projection.Feed, now time.Time) (Impact, projection.Doubt) {
+	if feed.Cluster.IsUnknown() {
+		return Unknown, NoCluster
+	}
+	over := projection.Latest(loss.At, loss.Gone)
+	if loss.Abandoned() {
+		over = loss.Drain.Abandoned
+	}
+	caughtUp := !loss.Draining() && !feed.Newest.Before(over.Add(r.SettleMargin))
+	if !loss.Basis.Described {
+		if !caughtUp && !now.IsZero() && now.Sub(loss.Basis.Noticed) < r.ClusterWait {
+			return Pending, ""
+		}
+		return Unknown, projection.NotBootstrapped
+	}
+	if doubt := feed.DoubtAt(loss.At, loss.Basis.Created); doubt != "" {
+		if feed.Source == fact.FromWatch {
+			doubt = NotWatching
+		}
+		return Unknown, doubt
+	}
+	if caughtUp {
+		return Settled, ""
+	}
+	return Provisional, ""
+}
+
+// expired reports whether Pods that a loss at t hit may be gone from the projection.
+func (r Rules) expired(t time.Time, feed *projection.Feed, now time.Time) bool {
+	return t.Add(-r.LookBack).Before(feed.StaleBefore(now, r.PodRetention))
+}

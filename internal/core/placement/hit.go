@@ -1,0 +1,99 @@
+package placement
+
+import (
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
+)
+
+// shutdownLength is how long a Spot VM has from its notice, and so how long a Pod's shutdown can take.
+const shutdownLength = 30 * time.Second
+
+// Victims returns the Pods that the loss hit, out of those bound to its Node's name.
+func (l *Loss) Victims(pods []*Pod) []*Pod {
+	began := l.shutdownBegan(pods)
+	var victims []*Pod
+	for _, pod := range pods {
+		// The kubelet would have refused this Pod, had it lived to say so.
+		doomed := !pod.Ran && pod.Shutdown.Equal(projection.Forever) && pod.Placed.After(began)
+		if l.Hit(pod) && !doomed {
+			victims = append(victims, pod)
+		}
+	}
+	return victims
+}
+
+// shutdownBegan is the first sign that the Node was going down, or Forever if there was none.
+func (l *Loss) shutdownBegan(pods []*Pod) time.Time {
+	began := projection.Forever
+	for _, pod := range pods {
+		if l.Drain == nil && l.shutDown(pod) {
+			began = projection.Earliest(began, pod.Shutdown)
+		}
+	}
+	return began
+}
+
+// Hit reports whether the loss hit a Pod that was bound to its Node's name.
+func (l *Loss) Hit(pod *Pod) bool {
+	if pod.Refused {
+		return false
+	}
+	if l.Drain != nil {
+		return l.drained(pod)
+	}
+	at := projection.Earliest(l.At, l.Generation.Ended.Add(-time.Nanosecond))
+	return pod.On(l.Generation, at) || l.shutDown(pod)
+}
+
+// shutDown reports whether this loss's shutdown is what ended the Pod.
+func (l *Loss) shutDown(pod *Pod) bool {
+	return !pod.Shutdown.Before(l.Shutdown.From) && !pod.Shutdown.After(l.Shutdown.To) &&
+		!pod.Arrival(l.Generation).After(pod.Shutdown)
+}
+
+// drained reports whether the Pod was there at the drain's start or was bound
+// before its end. An abandoned drain hit only the Pods that it had already removed.
+func (l *Loss) drained(pod *Pod) bool {
+	if pod.Arrival(l.Generation).Equal(projection.Forever) || pod.Ended.Before(l.At) {
+		return false
+	}
+	if abandoned := l.Drain.Abandoned; !abandoned.IsZero() {
+		return !pod.Terminating.Before(l.At) && pod.Terminating.Before(abandoned)
+	}
+	return true
+}
+
+// DownAt is when the loss took a Pod that it hit out of service. In a drain a Pod
+// serves until its own turn, so this is Forever for one that is still waiting.
+func (l *Loss) DownAt(pod *Pod) time.Time {
+	if l.Drain == nil || l.Drain.Down {
+		return projection.Earliest(projection.Earliest(l.At, l.Generation.Ended), projection.Earliest(pod.Shutdown, l.faltered(pod)))
+	}
+	removed := projection.Earliest(pod.Terminating, projection.Earliest(pod.Ended, l.Generation.Ended))
+	return projection.Latest(l.At, removed)
+}
+
+// faltered is when this loss's shutdown cost the Pod its readiness, or Forever if it did
+// not. The kubelet reports a shutdown only once the containers have exited, and by
+// then a probe may have failed or the Node's Pods have been marked unready.
+func (l *Loss) faltered(pod *Pod) time.Time {
+	if !l.shutDown(pod) {
+		return projection.Forever
+	}
+	fell, ready := projection.Forever, false
+	for _, e := range pod.Events {
+		switch {
+		case e.At.After(pod.Shutdown):
+		case e.Pod.Ready == fact.Ready:
+			fell, ready = projection.Forever, true
+		case e.Pod.Ready == fact.NotReady && ready:
+			fell, ready = e.At, false
+		}
+	}
+	if fell.Before(pod.Shutdown.Add(-shutdownLength)) {
+		return projection.Forever
+	}
+	return fell
+}

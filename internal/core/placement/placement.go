@@ -1,0 +1,99 @@
+// Package placement decides which Pods were on a Node at a moment, and which of
+// them a loss hit.
+package placement
+
+import (
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
+)
+
+// Pod is a Pod's record with its reduction.
+type Pod struct {
+	*projection.Pod
+	projection.Life
+}
+
+// Reduce reduces each record.
+func Reduce(records []projection.Pod) []*Pod {
+	reduced, pods := make([]Pod, len(records)), make([]*Pod, len(records))
+	for i := range records {
+		reduced[i] = Pod{Pod: &records[i], Life: records[i].Life()}
+		pods[i] = &reduced[i]
+	}
+	return pods
+}
+
+// Arrival is when the Pod came onto a generation of its Node, or Forever if it
+// never did. A Pod belongs to the generation that it was bound to. One that was
+// left bound to a reused name moves to a later generation only when that
+// generation's kubelet, or a snapshot, shows it there.
+func (p *Pod) Arrival(g projection.Generation) time.Time {
+	if g.Holds(p.Placed) {
+		return p.Placed
+	}
+	for _, e := range p.Events {
+		alive := e.Pod.Running || e.Pod.Ready == fact.Ready
+		if alive && e.Kind == fact.PodStatus && g.Holds(e.At) || g.UID != "" && e.Pod.NodeUID == g.UID {
+			return projection.Latest(e.At, g.Created)
+		}
+	}
+	return projection.Forever
+}
+
+// On reports whether the Pod was on the generation at t.
+func (p *Pod) On(g projection.Generation, t time.Time) bool {
+	return !p.Refused && g.Holds(t) && !p.Arrival(g).After(t) && p.Ended.After(t)
+}
+
+// Node is a Node's record with its reduction.
+type Node struct {
+	Name        string
+	Generations []projection.Generation
+	Losses      []Loss
+}
+
+// Loss is a loss and the generation that it took.
+type Loss struct {
+	projection.Loss
+	// Generation is the hole that the loss fell in, if no known generation fills it.
+	Generation projection.Generation
+	// Shutdown is the stretch in which a Pod that the Node's shutdown ended belongs to this loss.
+	Shutdown projection.Interval
+}
+
+// ReduceNode places each loss of a Node on its generation. The log entry of a
+// loss can come up to lookBack before or after the shutdown that it stands for.
+func ReduceNode(record projection.Node, lookBack time.Duration) Node {
+	node := Node{Name: record.Name, Generations: record.Generations()}
+	for _, recorded := range record.Losses() {
+		loss := Loss{Loss: recorded, Shutdown: projection.Interval{From: recorded.At.Add(-lookBack), To: recorded.At.Add(lookBack)}}
+		loss.Generation = node.lostGeneration(recorded, lookBack)
+		if n := len(node.Losses); n > 0 && loss.Drain == nil {
+			// A shutdown belongs to the nearest loss only.
+			previous := &node.Losses[n-1]
+			halfway := previous.At.Add(loss.At.Sub(previous.At) / 2)
+			if previous.Drain == nil && previous.Generation.Created.Equal(loss.Generation.Created) {
+				previous.Shutdown.To = projection.Earliest(previous.Shutdown.To, halfway)
+				loss.Shutdown.From = projection.Latest(loss.Shutdown.From, halfway.Add(time.Nanosecond))
+			}
+		}
+		node.Losses = append(node.Losses, loss)
+	}
+	return node
+}
+
+func (n *Node) lostGeneration(loss projection.Loss, lookBack time.Duration) projection.Generation {
+	for _, g := range n.Generations {
+		if loss.NodeUID != "" && g.UID == loss.NodeUID {
+			return g
+		}
+	}
+	g, known := projection.GenerationAt(n.Generations, loss.At)
+	if !known && loss.At.Sub(g.Created) <= lookBack {
+		// The Node object went before the log entry came.
+		g, _ = projection.GenerationAt(n.Generations, g.Created.Add(-time.Nanosecond))
+	}
+	return g
+}

@@ -1,0 +1,177 @@
+package projection
+
+import (
+	"slices"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+)
+
+const (
+	// maxIntervals bounds the record of a feed that keeps breaking.
+	maxIntervals = 500
+	// resumeSlack forgives the wait for the first pulse after a feed came back.
+	resumeSlack = time.Minute
+)
+
+// Interval is a stretch of event time.
+type Interval struct {
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
+}
+
+// Feed is the record of one cluster's source: how far it has got and when it can be trusted.
+type Feed struct {
+	Cluster fact.Cluster `json:"cluster"`
+	Source  fact.Source  `json:"source,omitempty"`
+	// Newest is the event time of the newest fact or pulse.
+	Newest time.Time `json:"newest,omitzero"`
+	// Oldest is that of the oldest, and OldestCovers is one allowed gap before it.
+	Oldest       time.Time `json:"oldest,omitzero"`
+	OldestCovers time.Time `json:"oldestCovers,omitzero"`
+	// HeardAt is the wall time at which Newest last advanced.
+	HeardAt time.Time `json:"heardAt,omitzero"`
+	// Kinds lists the kinds of fact that have ever arrived.
+	Kinds []fact.Kind `json:"kinds,omitempty"`
+	// Readiness is set once a Pod's readiness has arrived other than with its end.
+	Readiness bool `json:"readiness,omitempty"`
+	// Pulses are merged into intervals. A hole between two is a gap.
+	Pulses []Interval `json:"pulses,omitempty"`
+	// Outages are gaps that the source declared itself.
+	Outages []Interval `json:"outages,omitempty"`
+	// Trusted lists the times at which the projection was verified against the cluster.
+	Trusted []time.Time `json:"trusted,omitempty"`
+}
+
+// Observe notes a fact of the cluster and reports whether the record changed.
+// Pulses at most maxGap apart are merged.
+func (f *Feed) Observe(observed fact.Fact, maxGap time.Duration) (changed bool) {
+	// Neither a snapshot nor Compute's faster log shows how far this feed has got.
+	if observed.FutureDated || observed.Source == fact.FromSnapshot || observed.Source == fact.FromCompute {
+		return false
+	}
+	if f.Source == "" {
+		f.Source, changed = observed.Source, true
+	}
+	if i, has := slices.BinarySearch(f.Kinds, observed.Kind); !has {
+		f.Kinds, changed = slices.Insert(f.Kinds, i, observed.Kind), true
+	}
+	if pod := observed.Pod; !f.Readiness && pod != nil && pod.Ready != "" && !pod.Finished && pod.Stop == "" {
+		f.Readiness, changed = true, true
+	}
+	if observed.At.After(f.Newest) {
+		f.Newest, changed = observed.At, true
+	}
+	if f.Oldest.IsZero() || observed.At.Before(f.Oldest) {
+		f.Oldest, f.OldestCovers, changed = observed.At, observed.At.Add(-maxGap), true
+	}
+	return observed.Kind == fact.Pulse && f.pulse(observed.At, maxGap) || changed
+}
+
+func (f *Feed) pulse(at time.Time, maxGap time.Duration) bool {
+	first, _ := slices.BinarySearchFunc(f.Pulses, at.Add(-maxGap), func(in Interval, t time.Time) int { return in.To.Compare(t) })
+	merged, end := Interval{From: at, To: at}, first
+	for ; end < len(f.Pulses) && !f.Pulses[end].From.After(at.Add(maxGap)); end++ {
+		merged = Interval{From: Earliest(merged.From, f.Pulses[end].From), To: Latest(merged.To, f.Pulses[end].To)}
+	}
+	if end == first+1 && merged == f.Pulses[first] {
+		return false
+	}
+	f.Pulses = slices.Replace(f.Pulses, first, end, merged)
+	return true
+}
+
+// Trust records that the projection matched the cluster at the given time.
+func (f *Feed) Trust(at time.Time) {
+	if i, has := slices.BinarySearchFunc(f.Trusted, at, time.Time.Compare); !has {
+		f.Trusted = slices.Insert(f.Trusted, i, at)
+	}
+}
+
+// TrustedBy returns the last trust time that is not after t, or zero.
+func (f *Feed) TrustedBy(t time.Time) time.Time {
+	for _, trusted := range slices.Backward(f.Trusted) {
+		if !trusted.After(t) {
+			return trusted
+		}
+	}
+	return time.Time{}
+}
+
+// Compact bounds the record by joining its oldest gaps, which errs towards unknown.
+func (f *Feed) Compact() {
+	if extra := len(f.Pulses) - maxIntervals; extra > 0 {
+		f.Pulses = slices.Delete(f.Pulses, 1, 1+extra)
+	}
+	if extra := len(f.Outages) - maxIntervals; extra > 0 {
+		f.Outages[extra].From = f.Outages[0].From
+		f.Outages = f.Outages[extra:]
+	}
+	f.Trusted = f.Trusted[max(0, len(f.Trusted)-maxIntervals):]
+}
+
+// Has reports whether a fact of the kind has ever arrived.
+func (f *Feed) Has(kind fact.Kind) bool { return slices.Contains(f.Kinds, kind) }
+
+// Lacks reports whether the feed carries Pod placements or deletes, but never this kind.
+func (f *Feed) Lacks(kind fact.Kind) bool { return f.logsPods() && !f.Has(kind) }
+
+// LacksReadiness is also true of a feed whose only status patches are those that end a Pod.
+func (f *Feed) LacksReadiness() bool { return f.logsPods() && !f.Readiness }
+
+func (f *Feed) logsPods() bool {
+	return f.Source == fact.FromLog && (f.Has(fact.PodBound) || f.Has(fact.PodDeleted))
+}
+
+// Gaps lists the stretches in which facts may have been lost.
+func (f *Feed) Gaps() []Interval {
+	gaps := slices.Clone(f.Outages)
+	// A feed with a steady pulse is never silent, so it was not running before its oldest fact.
+	steady := len(f.Pulses) > 0 && f.Pulses[0].To.After(f.Pulses[0].From)
+	if trusted := f.TrustedBy(f.Oldest); steady && !trusted.IsZero() && trusted.Before(f.OldestCovers) {
+		gaps = append(gaps, Interval{From: trusted, To: f.Oldest})
+	}
+	for i := 1; i < len(f.Pulses); i++ {
+		gaps = append(gaps, Interval{From: f.Pulses[i-1].To, To: f.Pulses[i].From})
+	}
+	slices.SortFunc(gaps, func(a, b Interval) int { return a.From.Compare(b.From) })
+	return gaps
+}
+
+// Doubt says why a time is not trusted.
+type Doubt string
+
+// The reasons for doubt.
+const (
+	NotBootstrapped Doubt = "not-bootstrapped" // the object is older than the feed
+	FeedGap         Doubt = "feed-gap"
+)
+
+// Unwatched is the watchedSince of whatever may be older than the feed.
+var Unwatched time.Time
+
+// DoubtAt says why the projection may be missing Pods at t, or returns "" if it
+// cannot be. For one generation whose creation the feed saw, pass that time as
+// watchedSince.
+func (f *Feed) DoubtAt(t, watchedSince time.Time) Doubt {
+	since := Latest(watchedSince, f.TrustedBy(t))
+	if since.IsZero() {
+		return NotBootstrapped
+	}
+	for _, gap := range f.Gaps() {
+		resumed := gap.From.Before(since) && gap.To.Sub(since) <= resumeSlack
+		if gap.From.Before(t) && gap.To.After(since) && !resumed {
+			return FeedGap
+		}
+	}
+	return ""
+}
+
+// StaleBefore is the event time before which ended Pods may have expired. The mark
+// keeps moving while a feed is silent, because expiry does too.
+func (f *Feed) StaleBefore(now time.Time, podRetention time.Duration) time.Time {
+	if f.HeardAt.IsZero() {
+		return time.Time{}
+	}
+	return f.Newest.Add(now.Sub(f.HeardAt) - podRetention)
+}

@@ -1,0 +1,171 @@
+package projection
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+)
+
+// maxNodeEvents bounds the record of a name that is reused many times a day.
+const maxNodeEvents = 1000
+
+// Node is the record of one Node name.
+type Node struct {
+	Cluster fact.Cluster `json:"cluster"`
+	Name    string       `json:"name"`
+	Events  []fact.Event `json:"events,omitempty"`
+	// Episodes pins each loss, by its ID, to the episode where it first landed.
+	Episodes map[string]string `json:"episodes,omitempty"`
+}
+
+// NodeKey identifies the record of a Node name.
+func NodeKey(cluster fact.Cluster, name string) string { return cluster.String() + "/" + name }
+
+// Add adds a Node fact to the record. A new loss is pinned to its bucket's episode.
+func (n *Node) Add(f fact.Fact, bucket time.Duration) Outcome {
+	outcome := insertBounded(&n.Events, f.Event, maxNodeEvents, func(fact.Event) bool { return true })
+	if outcome == Added && f.Loss != nil && n.Episodes[f.Loss.ID] == "" {
+		if n.Episodes == nil {
+			n.Episodes = map[string]string{}
+		}
+		n.Episodes[f.Loss.ID] = EpisodeOf(n.Cluster, *f.Loss, bucket).String()
+	}
+	return outcome
+}
+
+// Forget drops the generations that ended before the given time, with their losses.
+func (n *Node) Forget(before time.Time) {
+	var cut time.Time
+	forgotten := map[string]bool{}
+	for _, g := range n.Generations() {
+		if g.Ended.Before(before) {
+			cut, forgotten[g.UID] = g.Ended, true
+		}
+	}
+	n.Events = slices.DeleteFunc(n.Events, func(e fact.Event) bool {
+		if e.UID != "" {
+			return forgotten[e.UID]
+		}
+		return e.At.Before(cut) || e.At.Equal(cut) && e.Kind == fact.NodeDeleted
+	})
+	losses := n.Losses()
+	maps.DeleteFunc(n.Episodes, func(id, _ string) bool {
+		return !slices.ContainsFunc(losses, func(l Loss) bool { return l.ID == id })
+	})
+}
+
+// Generation is one Node UID's life under a name: Created <= t < Ended.
+type Generation struct {
+	UID     string
+	Created time.Time
+	Ended   time.Time
+	// SawCreation is set when the feed, rather than a snapshot or a guess, gave Created.
+	SawCreation bool
+	// Node is nil when the Node's labels were never seen.
+	Node *fact.Node
+}
+
+// Holds reports whether the generation was alive at t.
+func (g Generation) Holds(t time.Time) bool { return !t.Before(g.Created) && t.Before(g.Ended) }
+
+// Generations reduces the record to the generations that its events show, oldest first.
+func (n *Node) Generations() []Generation {
+	created := map[string]bool{}
+	for _, e := range n.Events {
+		if e.Kind == fact.NodeCreated {
+			created[e.UID] = true
+		}
+	}
+	var all []Generation
+	index := map[string]int{}
+	for _, e := range n.Events {
+		i, known := index[e.UID]
+		known = known && e.UID != ""
+		var current *Generation
+		if len(all) > 0 && all[len(all)-1].Ended.Equal(Forever) {
+			current = &all[len(all)-1]
+		}
+		switch {
+		case e.Kind == fact.NodeLost, e.Kind == fact.NodeSeen && created[e.UID]:
+		case e.Kind != fact.NodeDeleted:
+			if known {
+				continue
+			}
+			if current != nil {
+				current.Ended = e.At // Its delete never came.
+			}
+			index[e.UID] = len(all)
+			all = append(all, Generation{UID: e.UID, Created: e.At, Ended: Forever, SawCreation: e.Kind == fact.NodeCreated, Node: e.Node})
+		case known:
+			all[i].Ended = Earliest(all[i].Ended, e.At)
+		case current != nil:
+			if e.UID == "" || current.UID == "" {
+				current.UID, current.Ended = cmp.Or(current.UID, e.UID), e.At
+				index[current.UID] = len(all) - 1
+			}
+		case e.UID != "" || len(all) == 0:
+			// The end of a generation that began before we were listening.
+			g := Generation{UID: e.UID, Ended: e.At}
+			if len(all) > 0 {
+				g.Created = all[len(all)-1].Ended
+			}
+			index[e.UID] = len(all)
+			all = append(all, g)
+		}
+	}
+	return all
+}
+
+// GenerationAt returns the generation alive at t. When none is known, it returns
+// false and the stretch around t that no known generation fills.
+func GenerationAt(generations []Generation, t time.Time) (Generation, bool) {
+	hole := Generation{Ended: Forever}
+	for _, g := range generations {
+		switch {
+		case g.Holds(t):
+			return g, true
+		case g.Created.After(t):
+			hole.Ended = Earliest(hole.Ended, g.Created)
+		default:
+			hole.Created = g.Ended
+		}
+	}
+	return hole, false
+}
+
+// Until is when the name was last in use.
+func (n *Node) Until() time.Time {
+	generations := n.Generations()
+	switch {
+	case len(generations) > 0:
+		return generations[len(generations)-1].Ended
+	case n.Cluster.IsUnknown() && len(n.Events) > 0:
+		return n.Events[len(n.Events)-1].At
+	}
+	return Forever // A binding target that is older than the feed.
+}
+
+// Loss is the newest description of one of a Node's losses.
+type Loss struct {
+	fact.Loss
+	// NodeUID is empty when the source names only the VM.
+	NodeUID string
+	Episode string
+}
+
+// Losses reduces the record to its losses, oldest first.
+func (n *Node) Losses() []Loss {
+	var losses []Loss
+	for _, e := range n.Events {
+		if e.Loss == nil {
+			continue
+		}
+		losses = slices.DeleteFunc(losses, func(l Loss) bool { return l.ID == e.Loss.ID })
+		losses = append(losses, Loss{Loss: *e.Loss, NodeUID: e.UID, Episode: n.Episodes[e.Loss.ID]})
+	}
+	slices.SortFunc(losses, func(a, b Loss) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.ID, b.ID)) })
+	return losses
+}

@@ -1,0 +1,132 @@
+package projection
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+)
+
+// View reads a projection: the store's, or the one that replay builds in memory.
+// Callers own the slices that it returns, but not the events in them.
+type View interface {
+	Feeds(ctx context.Context) ([]Feed, error)
+	// Feed returns an empty record for a cluster that was never heard of.
+	Feed(ctx context.Context, cluster fact.Cluster) (Feed, error)
+	// Nodes returns the records, by name, of those names that are known.
+	Nodes(ctx context.Context, cluster fact.Cluster, names []string) (map[string]Node, error)
+	// NodesNamed returns the records of the names in every cluster that has them.
+	NodesNamed(ctx context.Context, names ...string) ([]Node, error)
+	// NodesSince returns the records of the names that were in use at or after a time.
+	NodesSince(ctx context.Context, cluster fact.Cluster, since time.Time) ([]Node, error)
+	Pods(ctx context.Context, query PodQuery) ([]Pod, error)
+}
+
+// PodIndex is a way to look Pods up.
+type PodIndex string
+
+// The Pod indexes, and the form of their values.
+const (
+	ByNode       PodIndex = "node"       // the Node's name
+	ByWorkload   PodIndex = "workload"   // WorkloadValue
+	ByApp        PodIndex = "app"        // AppValue; only for Deployments that are not named after their app
+	ByName       PodIndex = "name"       // namespace/name
+	ByCluster    PodIndex = "cluster"    // the empty string
+	StraysByNode PodIndex = "stray-node" // the Node's name
+	StraysByName PodIndex = "stray-name" // namespace/name
+)
+
+// PodQuery asks for the Pods of a cluster that have one of the values in an index.
+type PodQuery struct {
+	Cluster fact.Cluster
+	Index   PodIndex
+	Values  []string
+	// Since leaves out Pods that ended earlier. It must be zero for lookups by name and of strays.
+	Since time.Time
+}
+
+// WorkloadValue is a workload's value in the ByWorkload index.
+func WorkloadValue(namespace string, owner fact.Owner) string {
+	return namespace + "/" + string(owner.Kind) + "/" + owner.Name
+}
+
+// AppValue is an app label's value in the ByApp index.
+func AppValue(namespace, app string) string { return namespace + "/" + app }
+
+// Indexes gives the record's value in each index that holds it.
+func (p *Pod) Indexes(life Life) map[PodIndex]string {
+	if p.UID == "" {
+		values := map[PodIndex]string{StraysByName: p.QualifiedName()}
+		if p.Events[0].Kind == fact.PodBound {
+			values[StraysByNode] = life.Node
+		}
+		return values
+	}
+	values := map[PodIndex]string{ByCluster: "", ByName: p.QualifiedName()}
+	if life.Node != "" {
+		values[ByNode] = life.Node
+	}
+	if life.Owner.Kind.IsService() {
+		values[ByWorkload] = WorkloadValue(p.Namespace, life.Owner)
+	}
+	// Pods whose app label is their Deployment's name, as most are, can be found by that name.
+	if life.Owner.App != "" && life.Owner.App != life.Owner.Name {
+		values[ByApp] = AppValue(p.Namespace, life.Owner.App)
+	}
+	return values
+}
+
+// Until is the end time that queries and expiry go by.
+func (p *Pod) Until(life Life) time.Time {
+	if p.UID == "" {
+		return p.Events[0].At
+	}
+	return life.Ended
+}
+
+// FindPods answers a query with the events that lack a UID joined to their Pods.
+func FindPods(ctx context.Context, view View, query PodQuery) ([]Pod, error) {
+	lookUp := func(index PodIndex, values []string) ([]Pod, error) {
+		return view.Pods(ctx, PodQuery{Cluster: query.Cluster, Index: index, Values: values})
+	}
+	pods, err := view.Pods(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	names := make(map[string]bool, len(pods))
+	if query.Index == ByName {
+		for _, name := range query.Values {
+			names[name] = true
+		}
+	}
+	if query.Index == ByNode {
+		// A Pod that was bound without its UID is missing from the Node's index.
+		bindings, err := lookUp(StraysByNode, query.Values)
+		if err != nil {
+			return nil, err
+		}
+		for _, binding := range bindings {
+			names[binding.QualifiedName()] = true
+		}
+		namesakes, err := lookUp(ByName, slices.Collect(maps.Keys(names)))
+		if err != nil {
+			return nil, err
+		}
+		if len(bindings) > 0 {
+			pods = append(slices.DeleteFunc(pods, func(p Pod) bool { return names[p.QualifiedName()] }), namesakes...)
+		}
+	}
+	for i := range pods {
+		names[pods[i].QualifiedName()] = true
+		if i == 0 || pods[i].Namespace != pods[i-1].Namespace {
+			names[pods[i].Namespace+"/"] = true
+		}
+	}
+	strays, err := lookUp(StraysByName, slices.Collect(maps.Keys(names)))
+	if err != nil {
+		return nil, err
+	}
+	return adopt(pods, strays), nil
+}

@@ -1,0 +1,125 @@
+// Package route decides which cluster a lost VM belonged to. Compute Engine's
+// entry names only project, zone and VM, and a GKE VM's name cannot be parsed back.
+package route
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
+)
+
+// Prefix assigns VMs to a cluster by the start of their names.
+type Prefix struct {
+	Prefix  string
+	Cluster fact.Cluster
+}
+
+// Router holds the settings that bear on routing.
+type Router struct {
+	Prefixes []Prefix
+	// Only is the allow-list of clusters. If it is empty, all are ours.
+	Only []fact.Cluster
+}
+
+// Decision is where a loss goes: to a cluster, or nowhere for a reason.
+type Decision struct {
+	Cluster fact.Cluster `json:"cluster,omitzero"`
+	Skipped fact.Reason  `json:"skipped,omitempty"`
+}
+
+// Ours reports whether the allow-list admits the cluster.
+func (r Router) Ours(cluster fact.Cluster) bool {
+	return len(r.Only) == 0 || slices.ContainsFunc(r.Only, cluster.Matches)
+}
+
+// Route places a VM's loss, given the Nodes of its name in every cluster and the
+// feeds that are known. It returns false if the VM matches nothing yet.
+func (r Router) Route(loss fact.Fact, namesakes []projection.Node, feeds []projection.Feed) (Decision, bool) {
+	cluster, found := byNode(loss, namesakes)
+	if !found {
+		cluster, found = r.byPrefix(loss, feeds)
+	}
+	if found && !r.Ours(cluster) {
+		return Decision{Skipped: fact.NotOurCluster}, true
+	}
+	return Decision{Cluster: cluster}, found
+}
+
+// GiveUp places the loss of a VM that matched nothing before the wait ran out.
+func (r Router) GiveUp(loss fact.Fact) Decision {
+	if !strings.HasPrefix(loss.Name, "gke-") && !strings.HasPrefix(loss.Name, "gk3-") {
+		return Decision{Skipped: fact.NotAClusterVM}
+	}
+	if len(r.Only) > 0 && !slices.ContainsFunc(r.Only, func(c fact.Cluster) bool { return couldHold(c, loss) }) {
+		return Decision{Skipped: fact.NotOurCluster}
+	}
+	return Decision{Cluster: fact.UnknownCluster(loss.Cluster.Project)}
+}
+
+func byNode(loss fact.Fact, namesakes []projection.Node) (fact.Cluster, bool) {
+	var best fact.Cluster
+	bestScore := 0
+	for _, node := range namesakes {
+		score := fit(loss, node)
+		if score > bestScore || score == bestScore && node.Cluster.String() < best.String() {
+			best, bestScore = node.Cluster, score
+		}
+	}
+	return best, bestScore > 0
+}
+
+// fit scores how well a Node of the VM's name matches it. Zero rules it out.
+func fit(loss fact.Fact, node projection.Node) int {
+	if node.Cluster.IsUnknown() || !couldHold(node.Cluster, loss) {
+		return 0
+	}
+	score := 1
+	if node.Cluster.Location == loss.Loss.Zone {
+		score++
+	}
+	generation, alive := projection.GenerationAt(node.Generations(), loss.At)
+	if alive {
+		score += 2
+	}
+	if generation.Node != nil && generation.Node.Zone != "" {
+		if generation.Node.Zone != loss.Loss.Zone {
+			return 0
+		}
+		score += 4
+	}
+	return score
+}
+
+// byPrefix takes the longest prefix, and completes its cluster's identity from the known feeds.
+func (r Router) byPrefix(loss fact.Fact, feeds []projection.Feed) (fact.Cluster, bool) {
+	matches := slices.DeleteFunc(slices.Clone(r.Prefixes), func(p Prefix) bool {
+		return !strings.HasPrefix(loss.Name, p.Prefix) || !couldHold(p.Cluster, loss)
+	})
+	if len(matches) == 0 {
+		return fact.Cluster{}, false
+	}
+	cluster := slices.MaxFunc(matches, func(a, b Prefix) int { return cmp.Compare(len(a.Prefix), len(b.Prefix)) }).Cluster
+	for _, feed := range feeds {
+		if feed.Cluster.Matches(cluster) && couldHold(feed.Cluster, loss) {
+			return feed.Cluster, true
+		}
+	}
+	return cluster, cluster.Project != fact.Absent && cluster.Location != fact.Absent
+}
+
+// couldHold compares regions, because even a zonal cluster can have Nodes in other zones.
+func couldHold(cluster fact.Cluster, loss fact.Fact) bool {
+	return (cluster.Project == fact.Absent || cluster.Project == loss.Cluster.Project) &&
+		(cluster.Location == fact.Absent || region(cluster.Location) == region(loss.Loss.Zone))
+}
+
+// region cuts the last part off a zone such as europe-west1-b or us-central1-ai1a.
+func region(location string) string {
+	if strings.Count(location, "-") < 2 {
+		return location
+	}
+	return location[:strings.LastIndexByte(location, '-')]
+}

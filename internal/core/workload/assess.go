@@ -1,0 +1,187 @@
+package workload
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/advice"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/placement"
+	"github.com/nodefall/nodefall/internal/core/projection"
+)
+
+// Evidence is what is known of one service around one episode.
+type Evidence struct {
+	Episode string
+	// Pods are the service's, across the cluster. Twins belong to other Deployments with its app label.
+	Pods, Twins []*placement.Pod
+	Nodes       map[string]placement.Node
+	// BoundOnly is set when the feed has no readiness.
+	BoundOnly bool
+	// Newest is how far the feed has got.
+	Newest time.Time
+}
+
+// Patience sets how long a recovery may take.
+type Patience struct {
+	// Overdue is how long a service may stay short before that is severe.
+	Overdue time.Duration
+	// Watch is how long after the last hit a recovery is still looked for.
+	Watch time.Duration
+}
+
+// Assess counts a service through the episode's hits. It returns nil if none hit it.
+func Assess(evidence Evidence, patience Patience) *Service {
+	replicas := evidence.replicas(evidence.Pods)
+	hits := hitsIn(evidence.Episode, replicas)
+	if len(hits.times) == 0 {
+		return nil
+	}
+	counted := replica.readyStretches
+	if evidence.BoundOnly {
+		counted = replica.boundStretches
+	}
+	first, horizon := hits.times[0], hits.times[len(hits.times)-1].Add(patience.Watch)
+	up := count(replicas, counted).until(horizon)
+
+	s := &Service{Before: up.justBefore(first), Draining: hits.draining, BoundOnly: evidence.BoundOnly}
+	s.ReplacementsHit = hits.lastPlaced.After(first)
+	dip := follow(up, hits.times, s.Before)
+	s.Fewest = dip.fewest
+	longest := dip.longest
+	switch {
+	case dip.ended.Equal(projection.Forever):
+		s.State, s.Up = Waiting, up.at(horizon)
+		if count(replicas, replica.boundStretches).at(horizon) >= max(s.Before, 1) {
+			s.State = Rescheduled
+		}
+		longest = max(longest, projection.Earliest(evidence.Newest, horizon).Sub(dip.began))
+	case s.Draining > 0:
+		s.State, s.Up = Waiting, up.at(horizon)
+	case evidence.BoundOnly:
+		s.State = Rescheduled
+	default:
+		s.State, s.RecoverySeconds = Ready, new(int(math.Ceil(longest.Seconds())))
+	}
+	// Without readiness a restart in place is invisible, and would always look overdue.
+	s.Overdue = longest > patience.Overdue && s.Before > 0 && !evidence.BoundOnly
+
+	together, node := hits.mostOnOneNode()
+	if together >= 2 && (together == hits.pods || together >= s.Before) {
+		s.SharedNode = node
+	}
+	standard := slices.DeleteFunc(evidence.replicas(evidence.Twins), func(r replica) bool { return r.machine() == nil || r.machine().Spot })
+	if line := count(standard, counted).until(projection.Earliest(dip.ended, horizon)); hits.spot && line.justBefore(first) > 0 {
+		_, fewest := line.climb(first, math.MaxInt)
+		s.Standard = &Standard{Before: line.justBefore(first), Fewest: min(fewest, line.justBefore(first))}
+	}
+	if s.Before > 0 && s.Fewest == 0 {
+		s.Rules = explain(s, together, hits.spot)
+	}
+	return s
+}
+
+func (e Evidence) replicas(pods []*placement.Pod) []replica {
+	replicas := make([]replica, len(pods))
+	for i := range pods {
+		replicas[i] = newReplica(pods[i], e.Nodes[pods[i].Node])
+	}
+	return replicas
+}
+
+// hits is what one episode did to a service.
+type hits struct {
+	times    []time.Time // sorted
+	pods     int
+	draining int
+	byLoss   map[string]int
+	nodeOf   map[string]string
+	// lastPlaced is when the newest of the hit Pods was placed.
+	lastPlaced time.Time
+	// spot is set when every Node that was lost under the service was a Spot Node.
+	spot bool
+}
+
+func hitsIn(episode string, replicas []replica) hits {
+	h := hits{byLoss: map[string]int{}, nodeOf: map[string]string{}, spot: true}
+	for _, r := range replicas {
+		hit := false
+		for _, loss := range r.hits {
+			if loss.Episode != episode {
+				continue
+			}
+			down := loss.DownAt(r.Pod)
+			if down.Equal(projection.Forever) {
+				down = loss.At
+				h.draining++
+			}
+			hit, h.times = true, append(h.times, down)
+			h.byLoss[loss.ID]++
+			h.nodeOf[loss.ID] = r.Node
+			machine := loss.Generation.Node
+			h.spot = h.spot && (loss.Cause == fact.SpotPreemption || machine != nil && machine.Spot)
+		}
+		if hit {
+			h.pods++
+			h.lastPlaced = projection.Latest(h.lastPlaced, r.Placed)
+		}
+	}
+	slices.SortFunc(h.times, time.Time.Compare)
+	return h
+}
+
+func (h hits) mostOnOneNode() (pods int, node string) {
+	for _, id := range slices.Sorted(maps.Keys(h.byLoss)) {
+		if h.byLoss[id] > pods {
+			pods, node = h.byLoss[id], h.nodeOf[id]
+		}
+	}
+	return pods, node
+}
+
+// dip sums up the stretches from a hit until the service was whole again.
+type dip struct {
+	fewest  int
+	longest time.Duration // of those that ended
+	// began and ended bound the last stretch.
+	began, ended time.Time
+}
+
+func follow(up timeline, hits []time.Time, before int) dip {
+	d := dip{fewest: before}
+	for i, hit := range hits {
+		if i > 0 && hit.Before(d.ended) {
+			continue
+		}
+		// A service with nothing ready is back only once something is.
+		ended, fewest := up.climb(hit, max(before, 1))
+		if size := up.justBefore(hit); ended.Equal(projection.Forever) && size > 0 && size < before {
+			// It was scaled down between two hits, and is not coming back to its old size.
+			ended, fewest = up.climb(hit, size)
+		}
+		d.began, d.ended, d.fewest = hit, ended, min(d.fewest, fewest)
+		if !ended.Equal(projection.Forever) {
+			d.longest = max(d.longest, ended.Sub(hit))
+		}
+	}
+	return d
+}
+
+// explain names the weaknesses that let a service be left with nothing.
+func explain(s *Service, together int, spot bool) []advice.Name {
+	var rules []advice.Name
+	if s.Standard != nil {
+		return nil
+	}
+	if s.Before == 1 {
+		rules = append(rules, advice.SingleReplica)
+	} else if together >= s.Before {
+		rules = append(rules, advice.SharedNode)
+	}
+	if spot {
+		rules = append(rules, advice.AllOnSpot)
+	}
+	return rules
+}

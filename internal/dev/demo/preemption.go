@@ -1,0 +1,104 @@
+package demo
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/dev/simulate"
+	"github.com/nodefall/nodefall/internal/ingest/bootstrap"
+	"github.com/nodefall/nodefall/internal/source/snapshot"
+)
+
+const second = time.Second
+
+// preemption takes two Spot Nodes, one of which holds both replicas of a payment service.
+func preemption(ctx context.Context, s *stage) error {
+	c := simulate.New("prod", time.Now().Add(-90*second).Truncate(time.Minute))
+	api, web := c.Workload(fact.Deployment, "payments", "api"), c.Workload(fact.Deployment, "shop", "web")
+	search, agent := c.Workload(fact.Deployment, "search", "query"), c.Workload(fact.DaemonSet, "kube-system", "fluentbit-gke")
+	export := c.Workload("Job", "batch", "export")
+
+	earlier := c.Node("gke-prod-spot-1a2b3c4d-x7k2", "a", -200*second)
+	c.Workload(fact.BarePod, "default", "on-the-earlier-vm").Run(earlier, -195*second).Delete(-110*second, 0)
+	earlier.Delete(-180 * second)
+	first := c.Node(earlier.Name, "a", -170*second)
+	other := c.Node("gke-prod-spot-1a2b3c4d-m4q9", "a", -170*second)
+	spare := c.Node("gke-prod-spot-5e6f7a8b-t2w5", "b", -170*second)
+	var doomed []*simulate.Pod
+	for _, w := range []*simulate.Workload{agent, api, api, web, web, search} {
+		doomed = append(doomed, w.Run(first, -160*second))
+	}
+	for _, w := range []*simulate.Workload{agent, web, search} {
+		w.Run(other, -160*second)
+	}
+	for range 9 {
+		web.Run(spare, -160*second)
+		search.Run(spare, -160*second)
+	}
+	export.Run(first, -150*second).Complete(-120 * second)
+	c.Pulses(-200*second, 0)
+	s.narrate("The cluster prod is running. One Node's name was used before by another VM, and a Job on it has finished.")
+	if err := errors.Join(s.PubSub.Publish(ctx, c.Take()...), s.bootstrap(ctx, c, -100*second)); err != nil {
+		return err
+	}
+
+	export.Create(2*second).Bind(first, 3*second)
+	late := c.Take()
+	first.Preempt(11 * second)
+	preempted := c.Take()
+	s.narrate("That Node is preempted, and Pub/Sub delivers the entry twice.")
+	if err := s.act(ctx, slices.Concat(preempted, preempted), func(e episode.Episode) bool { return len(e.Losses) == 1 }); err != nil {
+		return err
+	}
+
+	for _, pod := range doomed {
+		pod.ShutDown(12 * second)
+	}
+	other.Preempt(15 * second)
+	s.narrate("A second Node goes. A binding from before the first loss arrives late.")
+	lateJob := func(p episode.Pod) bool { return p.Workload == export.Name }
+	if err := s.act(ctx, append(c.Take(), late...), func(e episode.Episode) bool { return len(e.Losses) == 2 && slices.ContainsFunc(e.Pods(), lateJob) }); err != nil {
+		return err
+	}
+
+	for _, w := range []*simulate.Workload{web, web, web, search, search} {
+		w.Create(16*second).Bind(spare, 17*second).Ready(23 * second)
+	}
+	for range 2 {
+		api.Create(13*second).Bind(spare, 14*second).Ready(32 * second)
+	}
+	first.Delete(40 * second)
+	agent.Run(c.Node(first.Name, "a", 50*second), 52*second)
+	c.Pulses(10*second, 80*second)
+	s.narrate("The replacements become ready, a new VM takes the Node's name, and the feed moves past the losses.")
+	return s.act(ctx, c.Take(), func(e episode.Episode) bool { return !e.Outstanding() })
+}
+
+// act publishes log entries and waits for their effect.
+func (s *stage) act(ctx context.Context, entries [][]byte, effect func(episode.Episode) bool) error {
+	if err := s.PubSub.Publish(ctx, entries...); err != nil {
+		return err
+	}
+	return s.await(ctx, effect)
+}
+
+func (s *stage) bootstrap(ctx context.Context, c *simulate.Cluster, at time.Duration) error {
+	settings := *s.Settings
+	settings.Cluster = c.ID.String()
+	result, err := bootstrap.Bootstrap{
+		Store: s.store, Settings: &settings, Progress: io.Discard,
+		Take: func(context.Context) (*snapshot.Snapshot, error) {
+			return snapshot.ReadFile("-", bytes.NewReader(c.Snapshot()), c.Origin.Add(at))
+		},
+	}.Run(ctx)
+	if err == nil && !result.Empty() {
+		return errors.New("the projection differs from the cluster")
+	}
+	return err
+}

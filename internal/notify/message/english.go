@@ -1,0 +1,103 @@
+package message
+
+import (
+	"fmt"
+
+	"github.com/nodefall/nodefall/internal/core/advice"
+	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
+)
+
+func plural(noun string) func(int) string {
+	return func(n int) string {
+		if n == 1 {
+			return "1 " + noun
+		}
+		return fmt.Sprintf("%d %ss", n, noun)
+	}
+}
+
+var english = phrasebook{
+	nodes: plural("Node"), pods: plural("Pod"), knownPods: plural("known Pod"),
+	moreNodes: plural("more Node"), morePods: plural("more user Pod"), moreWorkloads: plural("more workload"),
+	span: spanIn(" h", " min", " s"),
+
+	number:          "%d",
+	atLeast:         "at least %s",
+	lostOf:          "%s lost %s of %s",
+	losingOf:        "%s is losing %s of %s",
+	lostMore:        "%s lost %s (it had %s; replacements were hit too)",
+	lostSomeUnready: "%s lost %s (it had %s ready)",
+	lostUnready:     "%s lost %s while none was ready",
+	lost:            "%s lost %s",
+	lostBare:        "the bare Pod %s was hit",
+	noneBack:        "none back yet",
+	neverShort:      "never short of ready Pods",
+	stillDraining:   "%d still to be removed",
+	readyNow:        "%d ready now",
+	placedNow:       "%d on Nodes now",
+	scheduled:       " (replacements are scheduled)",
+	rescheduled:     "rescheduled",
+	overdue:         ", recovery is overdue",
+	backIn:          "back after %s",
+	emptiedBackIn:   "down to none, back after %s",
+	sharedNode:      "The lost replicas shared one Node, %s",
+	standardLeft:    "%d of %d standard Pods of the same app stayed up",
+	fix:             advice.Name.Fix,
+
+	nodesLost:   "%s lost",
+	calledOff:   "the drain of %s was called off",
+	podsHit:     "%s hit",
+	soFar:       "%s so far",
+	noPods:      "no Pods hit",
+	podsPending: "Pods not known yet",
+	podsUnknown: "Pods unknown",
+	split:       "%d user, %d system",
+	splitKnown:  "%d user, %d system known",
+	pool:        "pool %s",
+	causes: map[fact.Cause]string{
+		fact.SpotPreemption: "Spot preemption", fact.HostError: "Host error", fact.Consolidation: "Consolidation",
+		fact.Empty: "Empty Node removal", fact.Drift: "Drift", fact.Expiry: "Expiry", fact.Unhealthy: "Unhealthy Node",
+		fact.ScaleDown: "Autoscaler scale-down", fact.Upgrade: "Upgrade", fact.Manual: "Manual removal", fact.UnknownCause: "Cause unknown",
+	},
+	inferred: " (inferred)",
+	impacts: map[episode.Impact]string{
+		episode.Pending: "Pending", episode.Provisional: "Provisional", episode.Settled: "Settled", episode.Unknown: "Impact unknown",
+	},
+	pending:     "Still waiting to hear of %s; more Pods may have been hit.",
+	provisional: "More may yet be heard of these Nodes, so the figures can change.",
+	doubts: map[projection.Doubt]string{
+		projection.NotBootstrapped: "Pods may be missing for %s older than the feed. Run nodefall bootstrap to cover such Nodes.",
+		projection.FeedGap:         "Pods may be missing for %s because the feed had a gap. Run nodefall bootstrap to restore trust.",
+		episode.NotWatching:        "Pods may be missing for %s lost while nodefall was not watching the cluster.",
+		episode.NoCluster:          "No known cluster has the name of %s, so the Pods cannot be told.",
+		episode.Expired:            "The Pod records for %s had already expired.",
+	},
+	caveats: map[episode.Caveat]string{
+		episode.NoStatusPatches: "Less exact: the feed has no Pod status patches, so finished Pods may be listed and readiness is unknown.",
+		episode.NoPodCreates:    "Less exact: the feed has no Pod creates, so some Pods and their workloads may be missing.",
+	},
+	incomplete: "Replica counts cover known Pods only and may be short, so nobody is notified on them.",
+	nodesTitle: "Nodes", podsTitle: "User Pods",
+	and:  "and %s",
+	logs: "Logs", workflow: "Workflow", dashboard: "Dashboard", runbook: "Runbook",
+	continues: "continues %s",
+	drain:     "Drain ", decided: "decided %s", started: "started %s", gone: "gone %s",
+	draining: "still draining", abandoned: "called off",
+	stuck:          "The drain of %s is stuck: %s is held by %s",
+	atOnce:         "%d of %s at once; ",
+	defaultBudget:  "the default %s budget allowed %d",
+	budget:         "the budget of %s allowed %d",
+	budgetSchedule: " (schedule %s, UTC)",
+	noBudget:       "no budget was in force, so there was no limit",
+	brokenBudget:   "a budget's schedule could not be parsed, which allows 0",
+	budgetExempt:   "Disruption budgets do not apply to this cause",
+
+	alert:        "Needs attention",
+	allClear:     "Recovered",
+	falseAlarm:   "Later log entries show that no service was left without Pods or slow to recover.",
+	silent:       "%s: nothing heard from the cluster since %s",
+	silentAdvice: "Lost Nodes cannot be reported while the feed is silent. Run nodefall doctor.",
+	resumed:      "%s: the feed is arriving again, after a silence from %s that lasted %s",
+}

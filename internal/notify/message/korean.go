@@ -1,0 +1,105 @@
+package message
+
+import (
+	"fmt"
+
+	"github.com/nodefall/nodefall/internal/core/advice"
+	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
+)
+
+func counted(noun string) func(int) string {
+	return func(n int) string { return fmt.Sprintf("%s %d개", noun, n) }
+}
+
+var koreanFixes = map[advice.Name]string{
+	advice.AllOnSpot:     "같은 파드 레이블을 쓰는 Deployment를 하나 더 두어, 최소한의 레플리카를 일반 노드에 유지하세요.",
+	advice.SingleReplica: "레플리카를 2개 이상 두거나 오토스케일러의 최솟값을 2로 올리세요.",
+	advice.SharedNode:    "kubernetes.io/hostname 기준의 필수 파드 안티어피니티를 추가하거나, maxSkew: 1과 minDomains: 2로 DoNotSchedule 분산 제약을 설정하세요.",
+}
+
+// A particle depends on the sound before it, so none here follows a name.
+var korean = phrasebook{
+	nodes: counted("노드"), pods: counted("파드"), knownPods: counted("확인된 파드"),
+	moreNodes: counted("노드"), morePods: counted("사용자 파드"), moreWorkloads: counted("워크로드"),
+	span: spanIn("시간", "분", "초"),
+
+	atLeast:         "%s 이상",
+	number:          "%d개",
+	lostOf:          "%[1]s %[3]s 중 %[2]s 손실",
+	losingOf:        "%[1]s %[3]s 중 %[2]s 축출 중",
+	lostMore:        "%s %s 손실(원래 %s, 대체 파드도 손실)",
+	lostSomeUnready: "%s %s 손실(준비 상태는 %s)",
+	lostUnready:     "%s 준비된 파드가 없던 상태에서 %s 손실",
+	lost:            "%s %s 손실",
+	lostBare:        "단독 파드 %s 손실",
+	noneBack:        "아직 복구된 파드 없음",
+	neverShort:      "준비된 파드 수는 줄지 않음",
+	stillDraining:   "%d개 축출 대기",
+	readyNow:        "현재 %d개 준비됨",
+	placedNow:       "현재 %d개 배치됨",
+	scheduled:       "(대체 파드는 배치됨)",
+	rescheduled:     "재배치 완료",
+	overdue:         ", 복구 지연",
+	backIn:          "%s 만에 복구",
+	emptiedBackIn:   "한때 0개였다가 %s 만에 복구",
+	sharedNode:      "손실된 레플리카가 한 노드에 몰려 있었습니다: %s",
+	standardLeft:    "같은 앱의 일반 노드 파드 %[2]d개 중 %[1]d개는 계속 동작했습니다",
+	fix:             func(name advice.Name) string { return koreanFixes[name] },
+
+	nodesLost:   "%s 손실",
+	calledOff:   "%s의 드레인이 취소됨",
+	podsHit:     "%s 영향",
+	soFar:       "현재까지 %s",
+	noPods:      "영향받은 파드 없음",
+	podsPending: "파드 확인 중",
+	podsUnknown: "파드 확인 불가",
+	split:       "사용자 %d, 시스템 %d",
+	splitKnown:  "확인된 사용자 %d, 시스템 %d",
+	pool:        "노드 풀 %s",
+	causes: map[fact.Cause]string{
+		fact.SpotPreemption: "스팟 선점", fact.HostError: "호스트 오류", fact.Consolidation: "노드 통합",
+		fact.Empty: "빈 노드 정리", fact.Drift: "드리프트", fact.Expiry: "수명 만료", fact.Unhealthy: "비정상 노드",
+		fact.ScaleDown: "오토스케일러 축소", fact.Upgrade: "업그레이드", fact.Manual: "수동 제거", fact.UnknownCause: "원인 불명",
+	},
+	inferred: "(추정)",
+	impacts: map[episode.Impact]string{
+		episode.Pending: "확인 중", episode.Provisional: "잠정", episode.Settled: "확정", episode.Unknown: "영향 확인 불가",
+	},
+	pending:     "%s의 정보를 기다리고 있습니다. 영향받은 파드가 더 있을 수 있습니다.",
+	provisional: "이 노드들의 정보가 더 들어오면 수치가 바뀔 수 있습니다.",
+	doubts: map[projection.Doubt]string{
+		projection.NotBootstrapped: "%s는 로그 수집 전부터 있던 노드라 빠진 파드가 있을 수 있습니다. nodefall bootstrap을 실행하세요.",
+		projection.FeedGap:         "로그 수집에 공백이 있어 %s에서 빠진 파드가 있을 수 있습니다. nodefall bootstrap을 다시 실행하세요.",
+		episode.NotWatching:        "클러스터를 감시하지 않는 동안 손실된 %s에서 빠진 파드가 있을 수 있습니다.",
+		episode.NoCluster:          "%s가 어느 클러스터에 속하는지 알 수 없어 파드를 확인할 수 없습니다.",
+		episode.Expired:            "%s의 파드 기록은 보관 기간이 지났습니다.",
+	},
+	caveats: map[episode.Caveat]string{
+		episode.NoStatusPatches: "정확도 낮음: 로그에 파드 상태 변경이 없어 이미 끝난 파드가 포함될 수 있고, 준비 상태는 알 수 없습니다.",
+		episode.NoPodCreates:    "정확도 낮음: 로그에 파드 생성 기록이 없어 일부 파드와 워크로드가 빠질 수 있습니다.",
+	},
+	incomplete: "레플리카 수는 확인된 파드만 센 것이라 실제보다 적을 수 있으며, 이 수치로는 담당자를 호출하지 않습니다.",
+	nodesTitle: "노드", podsTitle: "사용자 파드",
+	and:  "외 %s",
+	logs: "로그", workflow: "워크플로", dashboard: "대시보드", runbook: "런북",
+	continues: "%s에서 이어짐",
+	drain:     "드레인 ", decided: "결정 %s", started: "시작 %s", gone: "제거 %s",
+	draining: "진행 중", abandoned: "취소됨",
+	stuck:          "%s 노드의 드레인이 멈춰 있습니다. %s 파드를 막고 있는 것: %s",
+	atOnce:         "%[2]s 중 %[1]d개 동시 중단, ",
+	defaultBudget:  "기본 예산(%s)의 허용치는 %d개",
+	budget:         "예산(%s)의 허용치는 %d개",
+	budgetSchedule: "(일정 %s, UTC)",
+	noBudget:       "적용 중인 예산이 없어 제한 없음",
+	brokenBudget:   "예산 일정을 해석할 수 없어 허용치는 0개",
+	budgetExempt:   "이 원인에는 중단 예산이 적용되지 않습니다",
+
+	alert:        "확인 필요",
+	allClear:     "복구됨",
+	falseAlarm:   "뒤늦게 들어온 로그를 보면 파드가 모두 없어졌거나 복구가 늦어진 서비스는 없었습니다.",
+	silent:       "%s: %s 이후 클러스터에서 아무 신호도 들어오지 않습니다",
+	silentAdvice: "신호가 끊긴 동안에는 노드 손실을 알릴 수 없습니다. nodefall doctor를 실행하세요.",
+	resumed:      "%s: 신호가 다시 들어옵니다(%s부터 %s 동안 끊김)",
+}

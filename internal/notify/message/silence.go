@@ -1,0 +1,23 @@
+package message
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+)
+
+// Silence words the notice that a cluster's feed has stopped. resumed is zero while it lasts.
+func (r Renderer) Silence(cluster fact.Cluster, since, resumed time.Time) Draft {
+	say := phrasebookFor(r.Settings.Language)
+	word := func(m markup) Content {
+		name := mrkdwn{}.text(cluster.Name)
+		if resumed.IsZero() {
+			return notice("⚠️", fmt.Sprintf(say.silent, name, m.dateTime(since)), "", say.silentAdvice)
+		}
+		return notice("🟢", fmt.Sprintf(say.resumed, name, m.dateTime(since), say.span(resumed.Sub(since))), "")
+	}
+	post := word(plain{})
+	post.Blocks = word(mrkdwn{}).Blocks
+	return Draft{Post: post}
+}

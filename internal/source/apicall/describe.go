@@ -1,0 +1,132 @@
+package apicall
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+)
+
+// DescribePod says where a whole Pod object is, what owns it and whether it has stopped.
+func (o *Object) DescribePod() *fact.Pod {
+	pod := &fact.Pod{Node: o.Spec.NodeName, Owner: o.owner()}
+	if pod.Node != "" {
+		pod.Scheduled = o.Metadata.Created.Time()
+		if scheduled := o.Status.Condition("PodScheduled"); scheduled.Status == "True" && scheduled.Since != "" {
+			pod.Scheduled = scheduled.Since.Time()
+		}
+	}
+	pod.Finished, pod.Stop = o.Status.finished(), o.Status.stop()
+	if pod.Finished || pod.Stop != "" {
+		pod.StoppedAt = o.Status.stoppedAt()
+	}
+	return pod
+}
+
+// DescribeStatus says what a Pod's status, or a patch to it, reports.
+func (o *Object) DescribeStatus() *fact.Pod {
+	pod := &fact.Pod{Running: o.Status.Phase == "Running", Finished: o.Status.finished(), Stop: o.Status.stop()}
+	switch o.Status.Condition("Ready").Status {
+	case "True":
+		pod.Ready = fact.Ready
+	case "False", "Unknown":
+		pod.Ready = fact.NotReady
+	}
+	return pod
+}
+
+// DescribeNode reads a Node's zone, pool, machine type and price class.
+func (o *Object) DescribeNode() *fact.Node {
+	labels := &o.Metadata.Labels
+	return &fact.Node{
+		Zone:        cmp.Or(labels.Zone, providerZone(o.Spec.ProviderID)),
+		Pool:        cmp.Or(labels.KarpenterPool, labels.GKEPool, labels.EKSPool, labels.AKSPool),
+		MachineType: labels.MachineType,
+		Serverless:  labels.EKSCompute == "fargate",
+		Spot: labels.GKESpot == "true" || labels.GKEPreemptible == "true" ||
+			labels.KarpenterCapacity == "spot" || labels.EKSCapacity == "SPOT" || labels.AKSPriority == "spot",
+	}
+}
+
+// providerZone reads gce://PROJECT/ZONE/NAME and aws:///ZONE/INSTANCE.
+func providerZone(providerID string) string {
+	parts := strings.Split(providerID, "/")
+	if len(parts) == 5 && (parts[0] == "gce:" || parts[0] == "aws:") {
+		return parts[3]
+	}
+	return ""
+}
+
+func (o *Object) owner() fact.Owner {
+	meta := &o.Metadata
+	var controller Reference
+	if i := slices.IndexFunc(meta.Owners, func(r Reference) bool { return r.Controller }); i >= 0 {
+		controller = meta.Owners[i]
+	} else if len(meta.Owners) > 0 {
+		controller = meta.Owners[0]
+	}
+	if controller.Kind == "Node" || meta.Annotations.Mirror != nil {
+		return mirrorOwner(meta.Name, o.Spec.NodeName)
+	}
+	if controller.Kind == "" {
+		return fact.Owner{Kind: fact.BarePod, Name: meta.Name}
+	}
+	if name, ok := strings.CutSuffix(controller.Name, "-"+meta.Labels.TemplateHash); ok && controller.Kind == "ReplicaSet" {
+		return fact.Owner{Kind: fact.Deployment, Name: name, App: meta.Labels.app()}
+	}
+	return fact.Owner{Kind: fact.OwnerKind(controller.Kind), Name: controller.Name}
+}
+
+// mirrorOwner names a static Pod without the Node name that its kubelet appends.
+func mirrorOwner(pod, node string) fact.Owner {
+	return fact.Owner{Kind: fact.BarePod, Name: strings.TrimSuffix(pod, "-"+node), Mirror: true}
+}
+
+// app includes the component because a chart's API and its workers share a name
+// and do not stand in for each other.
+func (l *Labels) app() string {
+	if l.App == "" && l.AppName != "" && l.AppComponent != "" {
+		return l.AppName + "/" + l.AppComponent
+	}
+	return cmp.Or(l.App, l.AppName)
+}
+
+func (s *Status) finished() bool { return s.Phase == "Succeeded" || s.Phase == "Failed" }
+
+func (s *Status) stop() fact.Stop {
+	switch s.Reason {
+	case "Terminated", "Shutdown":
+		return fact.StopShutdown
+	case "NodeShutdown":
+		return fact.StopRefused
+	case "":
+		// Node-pressure eviction sets the same condition, with another message.
+		target := s.Condition("DisruptionTarget")
+		if target.Reason == "TerminationByKubelet" && (target.Message == "" || strings.Contains(target.Message, "shutdown")) {
+			return fact.StopShutdown
+		}
+	}
+	return ""
+}
+
+// stoppedAt is when the object says that the Pod stopped, or zero if it does not say.
+func (s *Status) stoppedAt() time.Time {
+	if target := s.Condition("DisruptionTarget"); target.Status == "True" {
+		if s.stop() == fact.StopShutdown {
+			return target.Since.Time()
+		}
+		return time.Time{}
+	}
+	var last time.Time
+	for _, c := range s.Containers {
+		if at := c.State.Terminated.FinishedAt.Time(); at.After(last) {
+			last = at
+		}
+	}
+	if ready := s.Condition("Ready"); last.IsZero() && (ready.Reason == "PodCompleted" || ready.Reason == "PodFailed") {
+		return ready.Since.Time()
+	}
+	return last
+}

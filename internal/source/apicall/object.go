@@ -1,0 +1,171 @@
+// Package apicall turns calls to the Kubernetes API, and the objects that they
+// carry, into facts. It does not know which log recorded them.
+package apicall
+
+import (
+	"bytes"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+)
+
+// Object holds the fields that nodefall reads of a Pod, Node, Binding, Eviction,
+// DeleteOptions, Status, patch or list. The decoder skips all others.
+type Object struct {
+	Kind     string   `json:"kind"`
+	Metadata Metadata `json:"metadata"`
+	Spec     Spec     `json:"spec"`
+	Status   Status   `json:"status"`
+	Items    []Object `json:"items"`
+
+	Target  Reference `json:"target"`  // of a Binding
+	Details Reference `json:"details"` // of a Status
+
+	DeleteOptions
+	Eviction DeleteOptions `json:"deleteOptions"`
+}
+
+// Metadata is the allow-listed part of ObjectMeta.
+type Metadata struct {
+	Namespace   string      `json:"namespace"`
+	Name        string      `json:"name"`
+	UID         string      `json:"uid"`
+	Created     Timestamp   `json:"creationTimestamp"`
+	Deletion    Timestamp   `json:"deletionTimestamp"`
+	Grace       *Number     `json:"deletionGracePeriodSeconds"`
+	Finalizers  []string    `json:"finalizers"`
+	Owners      []Reference `json:"ownerReferences"`
+	Labels      Labels      `json:"labels"`
+	Annotations Annotations `json:"annotations"`
+}
+
+// Labels are the labels that tell a Pod's workload and a Node's place and price.
+type Labels struct {
+	TemplateHash string `json:"pod-template-hash"`
+	App          string `json:"app"`
+	AppName      string `json:"app.kubernetes.io/name"`
+	AppComponent string `json:"app.kubernetes.io/component"`
+
+	Zone        string `json:"topology.kubernetes.io/zone"`
+	MachineType string `json:"node.kubernetes.io/instance-type"`
+
+	GKEPool       string `json:"cloud.google.com/gke-nodepool"`
+	KarpenterPool string `json:"karpenter.sh/nodepool"`
+	EKSPool       string `json:"eks.amazonaws.com/nodegroup"`
+	EKSCompute    string `json:"eks.amazonaws.com/compute-type"`
+	AKSPool       string `json:"kubernetes.azure.com/agentpool"`
+
+	GKESpot           string `json:"cloud.google.com/gke-spot"`
+	GKEPreemptible    string `json:"cloud.google.com/gke-preemptible"`
+	KarpenterCapacity string `json:"karpenter.sh/capacity-type"`
+	EKSCapacity       string `json:"eks.amazonaws.com/capacityType"`
+	AKSPriority       string `json:"kubernetes.azure.com/scalesetpriority"`
+}
+
+// Annotations are read for their presence; no value enters a fact.
+type Annotations struct {
+	Mirror *string `json:"kubernetes.io/config.mirror"`
+}
+
+// Reference points at another object.
+type Reference struct {
+	Kind       string `json:"kind"`
+	Name       string `json:"name"`
+	UID        string `json:"uid"`
+	Controller bool   `json:"controller"`
+}
+
+// Spec is the allow-listed part of a Pod's or Node's spec.
+type Spec struct {
+	NodeName   string  `json:"nodeName"`
+	Grace      *Number `json:"terminationGracePeriodSeconds"`
+	ProviderID string  `json:"providerID"`
+}
+
+// DeleteOptions are the options of a delete or an eviction.
+type DeleteOptions struct {
+	DryRun        []string  `json:"dryRun"`
+	Grace         *Number   `json:"gracePeriodSeconds"`
+	Preconditions Reference `json:"preconditions"`
+}
+
+// Status is a Pod's or Node's status.
+type Status struct {
+	Phase      string      `json:"phase"`
+	Reason     string      `json:"reason"`
+	Conditions []Condition `json:"conditions"`
+	Containers []Container `json:"containerStatuses"`
+}
+
+// UnmarshalJSON skips the string that a Status object has in this place.
+func (s *Status) UnmarshalJSON(data []byte) error {
+	if !bytes.HasPrefix(data, []byte("{")) {
+		return nil
+	}
+	type fields Status
+	// The decoder gives each Unmarshaler bytes of its own, so the strings can point into them.
+	return json.UnmarshalWithOption(data, (*fields)(s), json.DecodeNoCopyString())
+}
+
+// Condition returns the condition of the given type, or an empty one.
+func (s *Status) Condition(conditionType string) Condition {
+	for _, c := range s.Conditions {
+		if c.Type == conditionType {
+			return c
+		}
+	}
+	return Condition{}
+}
+
+// Condition is one of an object's conditions. In a patch it holds only what changed.
+type Condition struct {
+	Type    string    `json:"type"`
+	Status  string    `json:"status"`
+	Reason  string    `json:"reason"`
+	Message string    `json:"message"`
+	Since   Timestamp `json:"lastTransitionTime"`
+}
+
+// Container is a container's status.
+type Container struct {
+	State struct {
+		Terminated struct {
+			FinishedAt Timestamp `json:"finishedAt"`
+		} `json:"terminated"`
+	} `json:"state"`
+}
+
+// Timestamp is a time inside an object, parsed only when it is needed.
+type Timestamp string
+
+// Time is zero when the timestamp is missing or invalid.
+func (t Timestamp) Time() time.Time {
+	if t == "" {
+		return time.Time{}
+	}
+	parsed, _ := fact.ParseTime(string(t))
+	return parsed
+}
+
+// Number is an integer that has been through protobuf's JSON, which may quote it or write 30.0.
+type Number int32
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (n *Number) UnmarshalJSON(data []byte) error {
+	if string(data) == "null" {
+		return nil
+	}
+	value, err := strconv.ParseFloat(string(bytes.Trim(data, `"`)), 64)
+	if err != nil {
+		return errors.New("not a number")
+	}
+	*n = Number(min(max(value, 0), 1<<31-1))
+	return nil
+}
+
+// Seconds reads n as a number of seconds.
+func (n Number) Seconds() time.Duration { return time.Duration(n) * time.Second }

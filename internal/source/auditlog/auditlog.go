@@ -1,0 +1,115 @@
+// Package auditlog parses upstream audit.k8s.io/v1 events.
+package auditlog
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/goccy/go-json"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/source/apicall"
+)
+
+type head struct {
+	AuditID string `json:"auditID"`
+	Stage   string `json:"stage"`
+	Verb    string `json:"verb"`
+	Object  struct {
+		Group       string `json:"apiGroup"`
+		Resource    string `json:"resource"`
+		Subresource string `json:"subresource"`
+		Namespace   string `json:"namespace"`
+		Name        string `json:"name"`
+		UID         string `json:"uid"`
+	} `json:"objectRef"`
+}
+
+type event struct {
+	head
+	URI      string `json:"requestURI"`
+	Received string `json:"requestReceivedTimestamp"`
+	Finished string `json:"stageTimestamp"`
+	User     struct {
+		Name string `json:"username"`
+	} `json:"user"`
+	Status struct {
+		Code    apicall.Number    `json:"code"`
+		Details apicall.Reference `json:"details"`
+	} `json:"responseStatus"`
+	Annotations struct {
+		Truncated string `json:"audit.k8s.io/truncated"`
+	} `json:"annotations"`
+	Request  body `json:"requestObject"`
+	Response body `json:"responseObject"`
+}
+
+// body is empty for a JSON patch, which is a list of operations.
+type body struct{ apicall.Object }
+
+func (b *body) UnmarshalJSON(data []byte) error {
+	if !bytes.HasPrefix(data, []byte("{")) {
+		return nil
+	}
+	return json.Unmarshal(data, &b.Object)
+}
+
+// IsEvent reports whether data is an audit event rather than a Cloud Logging entry.
+func IsEvent(data []byte) bool {
+	// A Cloud Logging entry shows itself within its first bytes, which spares a scan of the rest.
+	return !bytes.Contains(data, []byte(`"insertId"`)) && bytes.Contains(data, []byte(`"auditID"`))
+}
+
+// Decode reads one event of the given cluster. A stage other than the last gives
+// a call that is not relevant. An error means that the event is malformed, and
+// never quotes it.
+func Decode(data []byte, cluster fact.Cluster) (*apicall.Call, error) {
+	var e event
+	if json.Unmarshal(data, &e) != nil {
+		// Other resources give our field names other types.
+		var h head
+		if json.Unmarshal(data, &h) != nil {
+			return nil, errors.New("not a valid JSON object")
+		}
+		if h.call().Relevant() {
+			return nil, errors.New("a field has the wrong type")
+		}
+		return h.call(), nil
+	}
+	at, err := fact.ParseTime(cmp.Or(e.Received, e.Finished))
+	if err != nil {
+		return nil, err
+	}
+	_, rawQuery, _ := strings.Cut(e.URI, "?")
+	query, _ := url.ParseQuery(rawQuery) // The parameters that do parse are enough.
+
+	call := e.call()
+	call.ID = fact.NewID(cluster.String(), e.AuditID, strconv.FormatInt(at.UnixMicro(), 10))
+	call.At, call.Cluster, call.User = at, cluster, e.User.Name
+	call.Failed = e.Status.Code >= 300
+	call.DryRun = query.Has("dryRun")
+	call.Truncated = e.Annotations.Truncated == "true"
+	call.Request, call.Response = e.Request.Object, e.Response.Object
+	if call.Resource == "nodes" && call.Verb == "delete" {
+		call.UID = e.Status.Details.UID // kept even at Metadata level
+	}
+	return call, nil
+}
+
+func (h *head) call() *apicall.Call {
+	if h.Stage != "ResponseComplete" {
+		return &apicall.Call{}
+	}
+	resource := h.Object.Resource
+	if group := h.Object.Group; group != "" && group != "coordination.k8s.io" {
+		resource += "." + group // Other groups have their own "nodes" and "pods".
+	}
+	return &apicall.Call{
+		Verb: h.Verb, Resource: resource, Subresource: h.Object.Subresource,
+		Namespace: h.Object.Namespace, Name: h.Object.Name, UID: h.Object.UID,
+	}
+}

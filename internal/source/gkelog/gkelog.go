@@ -1,0 +1,189 @@
+// Package gkelog parses Cloud Logging entries: GKE's audit log and Compute
+// Engine's system events.
+package gkelog
+
+import (
+	"cmp"
+	"errors"
+	"path"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/source/apicall"
+)
+
+// clockSkew is how far an entry's timestamp may lead its arrival in Logging.
+const clockSkew = time.Minute
+
+var lossCauses = map[string]fact.Cause{
+	"compute.instances.preempted": fact.SpotPreemption,
+	"compute.instances.hostError": fact.HostError,
+}
+
+type entry struct {
+	LogName   string `json:"logName"`
+	InsertID  string `json:"insertId"`
+	Timestamp string `json:"timestamp"`
+	Received  string `json:"receiveTimestamp"`
+	Resource  struct {
+		Labels struct {
+			Project  string `json:"project_id"`
+			Location string `json:"location"`
+			Cluster  string `json:"cluster_name"`
+			Zone     string `json:"zone"`
+		} `json:"labels"`
+	} `json:"resource"`
+	Labels struct {
+		DryRun    *string `json:"command.gke.io/dryRun"`
+		Truncated string  `json:"audit.k8s.io/truncated"`
+	} `json:"labels"`
+	Split   *struct{} `json:"split"`
+	Payload struct {
+		Method       string `json:"methodName"`
+		ResourceName string `json:"resourceName"`
+		Caller       struct {
+			Principal string `json:"principalEmail"`
+		} `json:"authenticationInfo"`
+		Status struct {
+			Code apicall.Number `json:"code"`
+		} `json:"status"`
+		Request  *apicall.Object `json:"request"`
+		Response *apicall.Object `json:"response"`
+	} `json:"protoPayload"`
+
+	// call is where Request and Response are decoded to.
+	call apicall.Call
+}
+
+// entries spares the garbage collector a large value for each line of a log.
+var entries = sync.Pool{New: func() any { return new(entry) }}
+
+// Parse returns the facts in one LogEntry. An error means that the entry is
+// malformed, and never quotes it.
+func Parse(data []byte) (fact.Parsed, error) {
+	e := entries.Get().(*entry)
+	defer func() { *e = entry{}; entries.Put(e) }()
+	call := &e.call
+	e.Payload.Request, e.Payload.Response = &call.Request, &call.Response
+	// The strings point into data until fact.Seal copies the few that are kept.
+	if json.UnmarshalWithOption(data, e, json.DecodeNoCopyString()) != nil {
+		return parseMisfit(data)
+	}
+	if e.Payload.Method == "" {
+		if e.LogName == "" && e.InsertID == "" {
+			return fact.Parsed{}, errors.New("not a log entry")
+		}
+		return fact.Parsed{Ignored: fact.NotAudit}, nil
+	}
+	call.Verb, call.Resource, call.Subresource = splitMethod(e.Payload.Method)
+	cause, isLoss := lossCauses[e.Payload.Method]
+	if !isLoss && !call.Relevant() {
+		return fact.Parsed{Ignored: fact.Irrelevant}, nil
+	}
+	at, err := fact.ParseTime(e.Timestamp)
+	if err != nil {
+		return fact.Parsed{}, err
+	}
+	// An export that was cut down to a few fields may lack the insert ID.
+	id := fact.NewID(e.LogName, cmp.Or(e.InsertID, e.Payload.Method+e.Payload.ResourceName), strconv.FormatInt(at.UnixMicro(), 10))
+	if isLoss {
+		return e.loss(id, at, cause)
+	}
+	call.ID, call.At = id, at
+	return e.parseCall()
+}
+
+// parseMisfit judges an entry that did not decode: other services give our field names other types.
+func parseMisfit(data []byte) (fact.Parsed, error) {
+	var head struct {
+		Payload struct {
+			Method string `json:"methodName"`
+		} `json:"protoPayload"`
+	}
+	if json.Unmarshal(data, &head) != nil {
+		return fact.Parsed{}, errors.New("not a valid JSON object")
+	}
+	var call apicall.Call
+	call.Verb, call.Resource, call.Subresource = splitMethod(head.Payload.Method)
+	if _, isLoss := lossCauses[head.Payload.Method]; isLoss || call.Relevant() {
+		return fact.Parsed{}, errors.New("a field has the wrong type")
+	}
+	return fact.Parsed{Ignored: fact.Irrelevant}, nil
+}
+
+// splitMethod reads a method such as io.k8s.core.v1.pods.binding.create.
+func splitMethod(method string) (verb, resource, subresource string) {
+	rest, ok := strings.CutPrefix(method, "io.k8s.core.v1.")
+	if !ok {
+		rest, ok = strings.CutPrefix(method, "io.k8s.coordination.v1.")
+	}
+	last := strings.LastIndexByte(rest, '.')
+	if !ok || last < 0 {
+		return "", "", ""
+	}
+	resource, subresource, _ = strings.Cut(rest[:last], ".")
+	return rest[last+1:], resource, subresource
+}
+
+func (e *entry) parseCall() (fact.Parsed, error) {
+	call, labels := &e.call, &e.Resource.Labels
+	call.Cluster = fact.Cluster{
+		Project:  cmp.Or(labels.Project, fact.Absent),
+		Location: cmp.Or(labels.Location, fact.Absent),
+		Name:     labels.Cluster,
+	}
+	call.User = e.Payload.Caller.Principal
+	call.Namespace, call.Name = objectOf(e.Payload.ResourceName)
+	call.Failed = e.Payload.Status.Code != 0
+	call.DryRun = e.Labels.DryRun != nil && *e.Labels.DryRun != "false"
+	call.Truncated = e.Labels.Truncated == "true" || e.Split != nil
+	if e.Split != nil {
+		// A part's bodies may end in the middle of a string. Only a sign of a dry run is safe to keep.
+		call.Request, call.Response = apicall.Object{DeleteOptions: apicall.DeleteOptions{DryRun: call.Request.DryRun}}, apicall.Object{}
+	}
+
+	parsed, err := call.Parse()
+	parsed.Split = e.Split != nil
+	if received, err := fact.ParseTime(e.Received); err == nil && call.At.Sub(received) > clockSkew {
+		for i := range parsed.Facts {
+			parsed.Facts[i].FutureDated = true
+		}
+	}
+	return parsed, err
+}
+
+// objectOf reads GROUP/VERSION[/namespaces/NAMESPACE]/RESOURCE[/NAME[/SUBRESOURCE]].
+func objectOf(resourceName string) (namespace, name string) {
+	_, rest, _ := strings.Cut(resourceName, "/v1/")
+	if inner, ok := strings.CutPrefix(rest, "namespaces/"); ok {
+		namespace, rest, _ = strings.Cut(inner, "/")
+	}
+	_, rest, _ = strings.Cut(rest, "/")
+	name, _, _ = strings.Cut(rest, "/")
+	return namespace, name
+}
+
+func (e *entry) loss(id string, at time.Time, cause fact.Cause) (fact.Parsed, error) {
+	instances, vm := path.Split(e.Payload.ResourceName)
+	zone := e.Resource.Labels.Zone
+	if !strings.HasSuffix(instances, "/instances/") || vm == "" || zone == "" || strings.Contains(zone, "/") {
+		return fact.Parsed{}, errors.New("the entry names no VM or no zone")
+	}
+	facts := []fact.Fact{{
+		Source:  fact.FromCompute,
+		Cluster: fact.UnknownCluster(e.Resource.Labels.Project),
+		Name:    vm,
+		Event: fact.Event{ID: id, Kind: fact.NodeLost, At: at, Loss: &fact.Loss{
+			ID: id, At: at, Cause: cause, Zone: zone, Evidence: strings.Clone(e.Payload.Method),
+		}},
+	}}
+	if err := fact.Seal(facts); err != nil {
+		return fact.Parsed{}, err
+	}
+	return fact.Parsed{Facts: facts}, nil
+}

@@ -1,0 +1,44 @@
+package watch
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/projection"
+)
+
+// reorderWindow is how long a change waits for an earlier one from another resource's watch.
+const reorderWindow = 250 * time.Millisecond
+
+// arrival is a change and when it reached us.
+type arrival struct {
+	Change
+	at      time.Time
+	version uint64
+}
+
+// sequencer puts the changes of separate watches back in the order of their
+// resource versions. Where resources have separate etcds and their versions do
+// not compare, no change moves by more than the window.
+type sequencer struct{ waiting []arrival }
+
+func (s *sequencer) add(a arrival) { s.waiting = append(s.waiting, a) }
+
+// release returns the changes that arrived by a time, and all that came before them.
+// A change is dated no later than any that followed it.
+func (s *sequencer) release(arrivedBy time.Time) []arrival {
+	slices.SortStableFunc(s.waiting, func(a, b arrival) int { return cmp.Compare(a.version, b.version) })
+	earliest := projection.Forever
+	for i := range slices.Backward(s.waiting) {
+		earliest = projection.Earliest(earliest, s.waiting[i].at)
+		s.waiting[i].at = earliest
+	}
+	due := 0
+	for due < len(s.waiting) && !s.waiting[due].at.After(arrivedBy) {
+		due++
+	}
+	released := s.waiting[:due]
+	s.waiting = slices.Clone(s.waiting[due:])
+	return released
+}
