@@ -21,7 +21,7 @@ import (
 // concurrentActivities bounds the episodes that are in memory at once.
 const concurrentActivities = 64
 
-// Worker runs workflows and activities, and the chores that need a clock.
+// Worker runs workflows and activities, and the maintenance that goes by the clock.
 type Worker struct {
 	temporal client.Client
 	deps     *activities.Activities
@@ -57,7 +57,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	if err := poller.Start(); err != nil {
 		return fmt.Errorf("start the worker: %w", err)
 	}
-	w.doChores(running)
+	w.runMaintenance(running)
 	poller.Stop()
 	if ctx.Err() == nil {
 		return context.Cause(running)

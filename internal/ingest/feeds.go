@@ -42,8 +42,8 @@ func (b *batch) feed(ctx context.Context, cluster fact.Cluster) (*clusterFeed, e
 	return feed, nil
 }
 
-// admit rejects a fact that must not be applied.
-func (b *batch) admit(ctx context.Context, it *item) error {
+// rejectIfUnwanted rejects a fact that must not be applied.
+func (b *batch) rejectIfUnwanted(ctx context.Context, it *item) error {
 	if !b.router.Ours(it.Cluster) && !it.Cluster.IsUnknown() {
 		it.Rejected = fact.NotOurCluster
 		return nil

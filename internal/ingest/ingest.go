@@ -78,7 +78,7 @@ func (p Projector) apply(ctx context.Context, facts []fact.Fact, giveUp bool) ([
 	}
 	// The order matters twice. Nodes are read after Pods are written, so a loss that
 	// this batch does not see is correlated later and sees these Pods. And a feed
-	// advances last, so that it never vouches for facts that are not yet stored.
+	// advances last, so that it never claims to be past facts that are not yet stored.
 	for _, step := range []func(context.Context) error{b.applyPods, b.applyNodes, b.applyVMs, b.advanceFeeds} {
 		if err := step(ctx); err != nil {
 			return nil, err
@@ -109,7 +109,7 @@ func (b *batch) applyPods(ctx context.Context) error {
 		if it.Source == fact.FromCompute {
 			continue
 		}
-		if err := b.admit(ctx, it); err != nil {
+		if err := b.rejectIfUnwanted(ctx, it); err != nil {
 			return err
 		}
 		if it.Rejected == "" && it.Kind.AboutPod() {
@@ -117,8 +117,8 @@ func (b *batch) applyPods(ctx context.Context) error {
 			group[key] = append(group[key], it)
 		}
 	}
-	for strays, group := range groups {
-		err := b.Store.UpdatePods(ctx, strays, slices.Sorted(maps.Keys(group)), func(key string, pod *projection.Pod) (changed bool) {
+	for uidless, group := range groups {
+		err := b.Store.UpdatePods(ctx, uidless, slices.Sorted(maps.Keys(group)), func(key string, pod *projection.Pod) (changed bool) {
 			for _, it := range group[key] {
 				changed = it.note(pod.Add(it.Fact)) || changed
 			}
@@ -132,25 +132,25 @@ func (b *batch) applyPods(ctx context.Context) error {
 			return err
 		}
 	}
-	return b.locateStrays(ctx, groups[true])
+	return b.locateUIDlessEvents(ctx, groups[true])
 }
 
-// locateStrays finds the Node of the Pod that an event without a UID happened to.
-func (b *batch) locateStrays(ctx context.Context, strays map[string][]*item) error {
-	for _, items := range strays {
-		stray := items[0]
-		if stray.life.Node != "" || stray.Name == "" {
+// locateUIDlessEvents finds the Node of the Pod that an event without a UID happened to.
+func (b *batch) locateUIDlessEvents(ctx context.Context, byKey map[string][]*item) error {
+	for _, items := range byKey {
+		event := items[0]
+		if event.life.Node != "" || event.Name == "" {
 			continue
 		}
 		pods, err := projection.FindPods(ctx, b.Store, projection.PodQuery{
-			Cluster: stray.Cluster, Index: projection.ByName, Values: []string{stray.Namespace + "/" + stray.Name},
+			Cluster: event.Cluster, Index: projection.ByName, Values: []string{event.Namespace + "/" + event.Name},
 		})
 		if err != nil {
 			return err
 		}
 		for _, pod := range pods {
-			if slices.ContainsFunc(pod.Events, func(e fact.Event) bool { return e.ID == stray.ID }) {
-				stray.life = pod.Life()
+			if slices.ContainsFunc(pod.Events, func(e fact.Event) bool { return e.ID == event.ID }) {
+				event.life = pod.Life()
 			}
 		}
 	}

@@ -169,7 +169,7 @@ func TestASettledImpactOutlivesItsPods(t *testing.T) {
 	b.now = 4 * day
 	assert.Equal(t, settled, b.correlate(settled))
 	afresh := b.correlate(b.newEpisode())
-	assert.Equal(t, episode.Expired, afresh.Losses[0].Doubt)
+	assert.Equal(t, episode.Expired, afresh.Losses[0].CoverageGap)
 }
 
 func TestAPendingImpactBecomesUnknownWhenTheWaitRunsOut(t *testing.T) {

@@ -92,11 +92,12 @@ func (b *batch) applyVMs(ctx context.Context) error {
 	changes := nodeChanges{}
 	for _, it := range losses {
 		decision, decided := decisions[it.ID]
-		if it.Unresolved, it.Rejected = !decided, decision.Skipped; it.Unresolved || it.Rejected != "" {
+		it.Unresolved, it.Rejected = !decided, decision.Skipped
+		if it.Unresolved || it.Rejected != "" {
 			continue
 		}
 		it.Cluster = decision.Cluster
-		if err := b.admit(ctx, it); err != nil {
+		if err := b.rejectIfUnwanted(ctx, it); err != nil {
 			return err
 		}
 		if it.Rejected == "" {
@@ -117,9 +118,9 @@ func (b *batch) routeVMs(ctx context.Context, losses []*item) (map[string]route.
 	if err != nil {
 		return nil, err
 	}
-	namesakes := map[string][]projection.Node{}
+	sameName := map[string][]projection.Node{}
 	for _, node := range nodes {
-		namesakes[node.Name] = append(namesakes[node.Name], node)
+		sameName[node.Name] = append(sameName[node.Name], node)
 	}
 	var feeds []projection.Feed
 	if len(b.router.Prefixes) > 0 {
@@ -131,7 +132,7 @@ func (b *batch) routeVMs(ctx context.Context, losses []*item) (map[string]route.
 	err = b.Store.UpdateRoutes(ctx, slices.Sorted(maps.Keys(byID)), func(id string, stored *store.Route) bool {
 		loss := byID[id]
 		if stored.Cluster == (fact.Cluster{}) {
-			if decision, ok := b.router.Route(loss, namesakes[loss.Name], feeds); ok {
+			if decision, ok := b.router.Route(loss, sameName[loss.Name], feeds); ok {
 				*stored = store.Route{At: loss.At, Decision: decision}
 			} else if b.giveUp {
 				*stored = store.Route{At: loss.At, Decision: b.router.GiveUp(loss)}

@@ -34,14 +34,14 @@ func (w waker) of(it *item) []Wake {
 	}
 	var wakes []Wake
 	for _, loss := range w.lost[projection.NodeKey(it.Cluster, name)].Losses {
-		if wake := (Wake{Episode: loss.Episode, Node: name}); w.bearsOn(it, loss) && !slices.Contains(wakes, wake) {
+		if wake := (Wake{Episode: loss.Episode, Node: name}); w.mayChange(it, loss) && !slices.Contains(wakes, wake) {
 			wakes = append(wakes, wake)
 		}
 	}
 	return wakes
 }
 
-func (w waker) bearsOn(it *item, loss placement.Loss) bool {
+func (w waker) mayChange(it *item, loss placement.Loss) bool {
 	switch {
 	case it.Loss != nil:
 		// A neighbouring loss may take over a shutdown.

@@ -16,13 +16,13 @@ import (
 const everything = "all"
 
 var podIndexes = map[projection.PodIndex]document.Index{
-	projection.ByNode:       document.PodsByNode,
-	projection.ByWorkload:   document.PodsByWorkload,
-	projection.ByApp:        document.PodsByApp,
-	projection.ByName:       document.PodsByName,
-	projection.ByCluster:    document.PodsByCluster,
-	projection.StraysByNode: document.StraysByNode,
-	projection.StraysByName: document.StraysByName,
+	projection.ByNode:              document.PodsByNode,
+	projection.ByWorkload:          document.PodsByWorkload,
+	projection.ByApp:               document.PodsByApp,
+	projection.ByName:              document.PodsByName,
+	projection.ByCluster:           document.PodsByCluster,
+	projection.UIDlessEventsByNode: document.UIDlessEventsByNode,
+	projection.UIDlessEventsByName: document.UIDlessEventsByName,
 }
 
 // scope starts every indexed value of a cluster, so that one equality picks both.
@@ -104,12 +104,12 @@ func (s *Store) Pods(ctx context.Context, query projection.PodQuery) ([]projecti
 	return s.pods(index.Collection).find(ctx, index, query.Since, values...)
 }
 
-// UpdatePods changes the records under the given projection.PodKeys, which are
-// either all strays or all not. The change may run more than once, and returns
+// UpdatePods changes the records under the given projection.PodKeys, which
+// all have a UID or all lack one. The change may run more than once, and returns
 // whether it changed the record.
-func (s *Store) UpdatePods(ctx context.Context, strays bool, keys []string, change func(key string, pod *projection.Pod) bool) error {
-	if strays {
-		return s.pods(document.Strays).update(ctx, keys, change)
+func (s *Store) UpdatePods(ctx context.Context, uidless bool, keys []string, change func(key string, pod *projection.Pod) bool) error {
+	if uidless {
+		return s.pods(document.UIDlessEvents).update(ctx, keys, change)
 	}
 	return s.pods(document.Pods).update(ctx, keys, change)
 }

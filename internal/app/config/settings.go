@@ -110,13 +110,11 @@ type Links struct {
 // Rules are the settings that an episode's answer depends on.
 func (s *Settings) Rules() episode.Rules {
 	return episode.Rules{
-		Bucket:       s.Bucket.Get(),
 		LookBack:     s.LookBack.Get(),
 		SettleMargin: s.SettleMargin.Get(),
 		ClusterWait:  s.ClusterWait.Get(),
-		PulseGap:     s.PulseGap.Get(),
 		PodRetention: s.PodRetention.Get(),
-		Patience:     workload.Patience{Overdue: s.OverdueAfter.Get(), Watch: s.RecoveryWatch.Get()},
+		Recovery:     workload.RecoveryLimits{Overdue: s.OverdueAfter.Get(), Watch: s.RecoveryWatch.Get()},
 		System:       episode.SystemPods{Namespaces: s.SystemNamespaces, DaemonSets: s.SystemDaemonSets, Mirrors: s.SystemMirrorPods},
 	}
 }

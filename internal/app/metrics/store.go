@@ -53,7 +53,7 @@ func (s storeState) Collect(out chan<- prometheus.Metric) {
 			gauge(feedLag, s.store.Now().Sub(feed.Newest).Seconds(), feed.Cluster.String())
 		}
 		trusted := 0.0
-		if feed.DoubtAt(projection.Forever, projection.Unwatched) == "" {
+		if feed.CoverageGapAt(projection.Forever) == "" {
 			trusted = 1
 		}
 		gauge(clusterTrusted, trusted, feed.Cluster.String())

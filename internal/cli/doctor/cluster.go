@@ -100,7 +100,7 @@ func (d Doctor) trust(feed projection.Feed) Finding {
 	// The clock that recorded a trust time may be ahead of ours.
 	c, at := check{"trust", flagValue(feed.Cluster)}, projection.Latest(d.Now, feed.TrustedBy(projection.Forever))
 	var f Finding
-	switch feed.DoubtAt(at, projection.Unwatched) {
+	switch feed.CoverageGapAt(at) {
 	case projection.NotBootstrapped:
 		f = c.found(Failed, "it has no trust time, "+cost)
 	case projection.FeedGap:

@@ -144,7 +144,7 @@ func TestClusterFailures(t *testing.T) {
 	}{
 		"no trust time": {func(f *projection.Feed) { f.Trusted = nil }, want{"trust", Failed, "no trust time", bootstrap, carryOn}},
 		"gap": {func(f *projection.Feed) {
-			f.Outages = []projection.Interval{{From: now.Add(-30 * time.Minute), To: now.Add(-20 * time.Minute)}}
+			f.DeclaredGaps = []projection.Interval{{From: now.Add(-30 * time.Minute), To: now.Add(-20 * time.Minute)}}
 		}, want{"trust", Failed, "had a gap from", bootstrap, carryOn}},
 		"untrusted watcher": {func(f *projection.Feed) { f.Source, f.Trusted = fact.FromWatch, nil }, want{"trust", Failed, "no trust time", "nodefall watch", carryOn}},
 		"silent":            {stall, want{"feed", Failed, "silent for 1h8s", `)" --project=acme`, carryOn}},

@@ -18,10 +18,10 @@ import (
 	"github.com/nodefall/nodefall/internal/core/projection"
 )
 
-// AheadOfFeed is the doubt about a time that the feed has not reached.
-const AheadOfFeed projection.Doubt = "ahead-of-feed"
+// AheadOfFeed is the gap in coverage at a time that the feed has not reached.
+const AheadOfFeed projection.CoverageGap = "ahead-of-feed"
 
-var explanations = map[projection.Doubt]string{
+var explanations = map[projection.CoverageGap]string{
 	projection.NotBootstrapped: "the Node is older than the feed, and there was no bootstrap or snapshot before that time",
 	projection.FeedGap:         "the feed had a gap before that time",
 	episode.Expired:            "Pods that ended then have expired",
@@ -42,12 +42,12 @@ type Occupancy struct {
 	Node    string       `json:"node"`
 	At      time.Time    `json:"at"`
 	// NodeUID is empty when no known generation held the name.
-	NodeUID string           `json:"nodeUID"`
-	Created time.Time        `json:"created,omitzero"`
-	Ended   time.Time        `json:"ended,omitzero"`
-	Trusted bool             `json:"trusted"`
-	Doubt   projection.Doubt `json:"doubt,omitempty"`
-	Pods    []episode.Pod    `json:"pods"`
+	NodeUID     string                 `json:"nodeUID"`
+	Created     time.Time              `json:"created,omitzero"`
+	Ended       time.Time              `json:"ended,omitzero"`
+	Trusted     bool                   `json:"trusted"`
+	CoverageGap projection.CoverageGap `json:"doubt,omitempty"`
+	Pods        []episode.Pod          `json:"pods"`
 }
 
 // OnNode says which generation held a name at a time, and which Pods were on it.
@@ -66,13 +66,13 @@ func (f Finder) OnNode(ctx context.Context, name string, at time.Time) (*Occupan
 	}
 	generation, known := projection.GenerationAt(node.Generations(), at)
 	o := &Occupancy{Cluster: node.Cluster, Node: name, At: at.UTC(), Pods: []episode.Pod{}}
-	watchedSince := projection.Unwatched
+	var nodeCreated time.Time
 	if known {
 		o.NodeUID, o.Created, o.Ended = generation.UID, generation.Created, orZero(generation.Ended)
 	}
 	// Having seen the last generation end is as good as having seen this one begin.
 	if generation.SawCreation || !known {
-		watchedSince = generation.Created
+		nodeCreated = generation.Created
 	}
 	for _, pod := range placement.Reduce(records) {
 		if pod.Node == name && pod.On(generation, at) {
@@ -80,13 +80,13 @@ func (f Finder) OnNode(ctx context.Context, name string, at time.Time) (*Occupan
 		}
 	}
 	slices.SortFunc(o.Pods, episode.ComparePods)
-	switch o.Doubt = feed.DoubtAt(at, watchedSince); {
+	switch o.CoverageGap = feed.NodeCoverageGapAt(at, nodeCreated); {
 	case !f.Now.IsZero() && at.Before(feed.StaleBefore(f.Now, f.Settings.PodRetention.Get())):
-		o.Doubt = episode.Expired
-	case o.Doubt == "" && at.After(projection.Latest(feed.Newest, feed.TrustedBy(projection.Forever))):
-		o.Doubt = AheadOfFeed
+		o.CoverageGap = episode.Expired
+	case o.CoverageGap == "" && at.After(projection.Latest(feed.Newest, feed.TrustedBy(projection.Forever))):
+		o.CoverageGap = AheadOfFeed
 	}
-	o.Trusted = o.Doubt == ""
+	o.Trusted = o.CoverageGap == ""
 	return o, nil
 }
 
@@ -101,7 +101,7 @@ func (f Finder) node(ctx context.Context, name string) (projection.Node, error) 
 			holders = append(holders, projection.Feed{Cluster: node.Cluster})
 		}
 	}
-	cluster, err := projection.Pick(holders, f.Settings.Cluster)
+	cluster, err := projection.PickCluster(holders, f.Settings.Cluster)
 	if err != nil && len(holders) > 0 {
 		return projection.Node{}, fmt.Errorf("several clusters have a Node of that name, so %w", err)
 	}
@@ -124,7 +124,7 @@ func (o *Occupancy) WriteText(w io.Writer) error {
 	if o.Trusted {
 		fmt.Fprintf(table, "Trusted:\tyes\nPods:\t%d\n\n", len(o.Pods))
 	} else {
-		fmt.Fprintf(table, "Trusted:\tno, %s\nPods:\tat least %d\n\n", explanations[o.Doubt], len(o.Pods))
+		fmt.Fprintf(table, "Trusted:\tno, %s\nPods:\tat least %d\n\n", explanations[o.CoverageGap], len(o.Pods))
 	}
 	for _, pod := range o.Pods {
 		fmt.Fprintf(table, "%s/%s\t%s\t%s %s\t%s\n", pod.Namespace, pod.Name, pod.Class, pod.Kind, pod.Workload, pod.UID)

@@ -165,7 +165,7 @@ func (x *Export) seed(ctx context.Context, listed *snapshot.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	cluster, err := projection.Pick(feeds, x.settings.Cluster)
+	cluster, err := projection.PickCluster(feeds, x.settings.Cluster)
 	if err != nil {
 		return fmt.Errorf("the snapshot belongs to one cluster, so %w", err)
 	}
@@ -180,8 +180,8 @@ func (x *Export) seed(ctx context.Context, listed *snapshot.Snapshot) error {
 		return err
 	}
 	// Where the log has an end of its own, that is the better witness.
-	ghosts := slices.DeleteFunc(difference.OnlyInProjection, func(g snapshot.Ghost) bool { return g.Ends && !g.Explained })
-	for _, f := range listed.Farewells(cluster, ghosts) {
+	stale := slices.DeleteFunc(difference.OnlyInProjection, func(g snapshot.StaleObject) bool { return g.EndsLater && !g.Explained })
+	for _, f := range listed.DeletionFacts(cluster, stale) {
 		x.Add(f)
 	}
 	x.Trust(cluster, listed.At)
@@ -196,11 +196,11 @@ func (x *Export) placeVMs(ctx context.Context) error {
 	}
 	skipped := map[string]fact.Reason{}
 	for _, loss := range x.vms {
-		namesakes, err := x.NodesNamed(ctx, loss.Name)
+		sameName, err := x.NodesNamed(ctx, loss.Name)
 		if err != nil {
 			return err
 		}
-		decision, ok := x.router.Route(loss, namesakes, feeds)
+		decision, ok := x.router.Route(loss, sameName, feeds)
 		if !ok {
 			decision = x.router.GiveUp(loss)
 		}

@@ -7,10 +7,10 @@ import (
 	"github.com/nodefall/nodefall/internal/core/fact"
 )
 
-// longDown is the least that Karpenter's node repair waits for.
+// longDown is the shortest time that a Node is unready before Karpenter repairs it.
 const longDown = 10 * time.Minute
 
-// Sign is a taint, annotation or Event that names a cause. Of two, the greater prevails.
+// Sign is a taint, annotation or Event that names a cause. If there are two, the greater wins.
 type Sign int
 
 // The signs, weakest first.
@@ -30,14 +30,14 @@ const (
 	SpotEvent
 )
 
-// verdict is a cause and its evidence.
-type verdict struct {
+// finding is a cause and its evidence.
+type finding struct {
 	cause               fact.Cause
 	evidence            string
 	voluntary, inferred bool
 }
 
-var signVerdicts = map[Sign]verdict{
+var signCauses = map[Sign]finding{
 	SpotEvent:          {cause: fact.SpotPreemption, evidence: "Karpenter's SpotInterrupted Event"},
 	UnhealthyEvent:     {cause: fact.Unhealthy, evidence: "Karpenter's InstanceUnhealthy Event"},
 	ReservationEvent:   {cause: fact.UnknownCause, evidence: "Karpenter's Event that the capacity reservation was taken back"},
@@ -56,33 +56,33 @@ var reasonCauses = map[budget.Reason]fact.Cause{
 	budget.Underutilized: fact.Consolidation, budget.Empty: fact.Empty, budget.Drifted: fact.Drift,
 }
 
-// stated returns the cause if whoever removed the Node has named it.
-func (n *node) stated() (verdict, bool) {
+// statedCause returns the cause if whoever removed the Node has named it.
+func (n *node) statedCause() (finding, bool) {
 	sign := n.loss.sign
 	if d := n.decision; d != nil && d.reason != "" && sign < HandlerMaintenance {
-		return verdict{cause: reasonCauses[d.reason], evidence: "Karpenter chose the Node as " + string(d.reason), voluntary: true}, true
+		return finding{cause: reasonCauses[d.reason], evidence: "Karpenter chose the Node as " + string(d.reason), voluntary: true}, true
 	}
-	v, named := signVerdicts[sign]
+	v, named := signCauses[sign]
 	return v, named
 }
 
-// deduce goes by the circumstances, for the causes that nobody announces.
-func (t *Tracker) deduce(n *node) verdict {
+// inferCause goes by the circumstances, for the causes that nobody announces.
+func (t *Tracker) inferCause(n *node) finding {
 	l, c := n.loss, n.claim
-	forced := func(cause fact.Cause, evidence string) verdict {
-		return verdict{cause: cause, evidence: evidence, inferred: cause != fact.UnknownCause}
+	forced := func(cause fact.Cause, evidence string) finding {
+		return finding{cause: cause, evidence: evidence, inferred: cause != fact.UnknownCause}
 	}
-	manual := func(evidence string) verdict {
-		return verdict{cause: fact.Manual, evidence: evidence, voluntary: true, inferred: true}
+	manual := func(evidence string) finding {
+		return finding{cause: fact.Manual, evidence: evidence, voluntary: true, inferred: true}
 	}
 	byClaim := l.trigger == deleted && n.claimWentFirst()
 	switch {
 	case l.trigger == missed:
 		return forced(fact.UnknownCause, "the Node went while nodefall was not watching")
 	case l.by == ByPerson && !l.down:
-		return verdict{cause: fact.Manual, evidence: "the first delete call was a user's", voluntary: true}
+		return finding{cause: fact.Manual, evidence: "the first delete call was a user's", voluntary: true}
 	case n.decision != nil:
-		return verdict{cause: fact.UnknownCause, evidence: "Karpenter tainted the Node before deleting it, so it chose to; its reason was not seen", voluntary: true}
+		return finding{cause: fact.UnknownCause, evidence: "Karpenter tainted the Node before deleting it, so it chose to; its reason was not seen", voluntary: true}
 	case byClaim && !c.Expires.IsZero() && !c.Deleted.Before(c.Expires.Add(-time.Second)):
 		return forced(fact.Expiry, "the NodeClaim was deleted at the end of its expireAfter, with no other cause")
 	case byClaim && !c.Deadline.IsZero() && c.Deadline.Sub(c.Deleted) <= stampSlack:

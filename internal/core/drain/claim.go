@@ -49,7 +49,7 @@ func (t *Tracker) findNode(c *claim, at time.Time) {
 		}
 	}
 	if c.node != nil {
-		t.touch(c.node, at)
+		t.markChanged(c.node, at)
 	}
 }
 
@@ -69,19 +69,20 @@ func (t *Tracker) adoptClaim(n *node, at time.Time) {
 
 func (o Claim) applyTo(t *Tracker, at time.Time) {
 	if old := t.claims[o.Name]; old != nil && old.Gone && !o.Gone {
-		delete(t.claims, o.Name) // The name has a new bearer.
+		delete(t.claims, o.Name) // This is a new NodeClaim with the same name.
 	}
 	c := t.claim(o.Name, at)
 	withdrawn := c.Reason != "" && o.Reason == ""
 	if o.Gone {
-		o.Deleted = cmp.Or(o.Deleted, at) // One without a finalizer goes unstamped.
+		o.Deleted = cmp.Or(o.Deleted, at) // One without a finalizer goes without a deletionTimestamp.
 	}
-	if c.Claim = o; !o.Deleted.IsZero() {
+	c.Claim = o
+	if !o.Deleted.IsZero() {
 		c.deletedAt = cmp.Or(c.deletedAt, at)
 	}
 	t.findNode(c, at)
 	if n := c.node; n != nil && withdrawn && !n.deleting() {
-		n.spare(at)
+		n.withdrawDecision(at)
 	}
 	t.followClaim(c, at)
 	if o.Gone && (c.node == nil || c.node.forgotten) {
@@ -95,10 +96,10 @@ func (t *Tracker) followClaim(c *claim, at time.Time) {
 		return
 	}
 	// Karpenter takes the taint and the condition back in separate calls.
-	if c.Reason != "" && (n.sparedAt.IsZero() || n.Disrupted || c.Decided.After(n.sparedAt)) {
-		t.decide(n, t.date(at, c.Decided), at, c.Reason)
+	if c.Reason != "" && (n.withdrawnAt.IsZero() || n.Disrupted || c.Decided.After(n.withdrawnAt)) {
+		t.decide(n, t.timeOfChange(at, c.Decided), at, c.Reason)
 	}
-	if !c.deletedAt.IsZero() && t.begin(n, deleted, c.deletedAt, c.Deleted) {
+	if !c.deletedAt.IsZero() && t.beginLoss(n, deleted, c.deletedAt, c.Deleted) {
 		n.loss.by, n.loss.noticed = c.by, at
 	} else if n.loss != nil && n.loss.noticed.Equal(c.deletedAt) {
 		n.loss.by = cmp.Or(n.loss.by, c.by) // The NodeClaim in the call's response has come first.
@@ -112,17 +113,18 @@ func (o Notice) applyTo(t *Tracker, at time.Time) {
 	} else if o.Kind == KindClaim || n == nil || o.UID != "" && o.UID != n.UID && o.UID != n.Name {
 		return
 	}
-	said := t.date(at, o.At)
-	if n == nil || n.forgotten || said.Before(projection.Latest(n.Created, n.sparedAt)) || n.loss == nil && at.Sub(said) > noticeLife {
+	said := t.timeOfChange(at, o.At)
+	if n == nil || n.forgotten || said.Before(projection.Latest(n.Created, n.withdrawnAt)) || n.loss == nil && at.Sub(said) > noticeLife {
 		return
 	}
-	t.touch(n, at)
+	t.markChanged(n, at)
 	if o.Reason != "" {
 		t.decide(n, said, at, o.Reason)
 		return
 	}
-	t.begin(n, interrupted, at, o.At)
-	// A stop follows every removal, and nothing else explains a chosen drain that is under way.
+	t.beginLoss(n, interrupted, at, o.At)
+	// A late Event names the cause only if Karpenter did not choose the Node. A late stop
+	// names none, because every removal ends with one.
 	l := n.loss
 	if l != nil && (said.Sub(l.triggered) <= causeWait || o.Sign != StoppedEvent && n.decision == nil) {
 		l.sign = max(l.sign, o.Sign)

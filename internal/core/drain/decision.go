@@ -9,8 +9,8 @@ import (
 	"github.com/nodefall/nodefall/internal/core/projection"
 )
 
-// oneCommand is how long Karpenter may take to taint all the Nodes of one decision.
-const oneCommand = 5 * time.Second
+// decisionLength is how long Karpenter may take to taint all the Nodes of one decision.
+const decisionLength = 5 * time.Second
 
 // decision is Karpenter's choice of a Node, with its pool as it was then.
 type decision struct {
@@ -43,7 +43,7 @@ func (t *Tracker) poolGoneBy(name string, at time.Time) bool {
 func (t *Tracker) decide(n *node, decided, now time.Time, reason budget.Reason) {
 	if n.decision == nil {
 		n.decision = &decision{at: decided, noticed: now}
-		t.survey(n.Machine.Pool, now)
+		t.countPool(n.Machine.Pool, now)
 	}
 	d := n.decision
 	d.at, d.reason = projection.Earliest(d.at, decided), cmp.Or(d.reason, reason)
@@ -52,15 +52,15 @@ func (t *Tracker) decide(n *node, decided, now time.Time, reason budget.Reason) 
 	}
 }
 
-// survey counts a pool as Karpenter does, for the decisions that were just made in it.
-func (t *Tracker) survey(name string, now time.Time) {
+// countPool counts a pool as Karpenter does, for the decisions that were just made in it.
+func (t *Tracker) countPool(name string, now time.Time) {
 	var fresh []*node
 	total, disrupting := 0, 0
 	for _, n := range t.nodes {
 		if n.Gone || !n.Karpenter || n.Machine.Pool != name {
 			continue
 		}
-		if n.decision != nil && now.Sub(n.decision.noticed) <= oneCommand {
+		if n.decision != nil && now.Sub(n.decision.noticed) <= decisionLength {
 			fresh = append(fresh, n)
 		}
 		if !n.Initialized && n.decision == nil || n.claim != nil && n.claim.Terminating {
@@ -81,7 +81,7 @@ func (t *Tracker) survey(name string, now time.Time) {
 			}
 		}
 		d.disrupting = max(d.disrupting, disrupting)
-		t.touch(n, now)
+		t.markChanged(n, now)
 	}
 }
 

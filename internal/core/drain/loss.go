@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// cordonLead is how long before its first eviction a cordon is still the drain's start.
+	// A cordon at most cordonLead before the first eviction is the drain's start.
 	cordonLead = 5 * time.Minute
-	// downLead is how long before its removal a Node's going down is still the loss.
+	// A Node that went down at most downLead before its removal was lost when it went down.
 	downLead = time.Hour
 )
 
@@ -45,17 +45,17 @@ type loss struct {
 
 	sign  Sign
 	holds []fact.Hold
-	// told is the last description given. resumed is set if that was before a gap.
-	told    *fact.Loss
-	toldAt  time.Time
-	resumed bool
+	// reported is the last description given. resumed is set if that was before a gap.
+	reported   *fact.Loss
+	reportedAt time.Time
+	resumed    bool
 }
 
-func resume(told fact.Loss, now time.Time) *loss {
-	l := &loss{id: told.ID, trigger: shutDown, start: told.At, triggered: told.At, noticed: now, progressed: told.At, told: &told, resumed: true}
-	if d := told.Drain; d != nil {
+func resumeLoss(reported fact.Loss, now time.Time) *loss {
+	l := &loss{id: reported.ID, trigger: shutDown, start: reported.At, triggered: reported.At, noticed: now, progressed: reported.At, reported: &reported, resumed: true}
+	if d := reported.Drain; d != nil {
 		l.trigger, l.drains, l.down, l.holds = interrupted, true, d.Down, slices.Clone(d.HeldBy)
-		if !d.Karpenter || told.Cause == fact.Manual {
+		if !d.Karpenter || reported.Cause == fact.Manual {
 			l.trigger = evicted
 		}
 	}
@@ -65,15 +65,15 @@ func resume(told fact.Loss, now time.Time) *loss {
 // reversible reports whether lifting the cordon calls the drain off.
 func (l *loss) reversible() bool { return l.trigger == evicted && l.drains }
 
-// begin opens a loss, unless one is in progress. The stamp is the object's own time for the trigger, if it has one.
-func (t *Tracker) begin(n *node, trigger trigger, at, stamp time.Time) (began bool) {
-	if l := n.loss; l != nil && !l.drains && !n.Down && !n.Gone && !n.deleting() && at.Sub(l.start) > reboot {
-		t.close(n) // The Node outlived that shutdown.
+// beginLoss opens a loss, unless one is in progress. The stamp is the object's own time for the trigger, if it has one.
+func (t *Tracker) beginLoss(n *node, trigger trigger, at, stamp time.Time) (began bool) {
+	if l := n.loss; l != nil && !l.drains && !n.Down && !n.Gone && !n.deleting() && at.Sub(l.start) > rebootLength {
+		t.endLoss(n) // The Node outlived that shutdown.
 	}
 	if n.loss != nil || n.Machine.Serverless {
 		return false
 	}
-	l := &loss{trigger: trigger, triggered: t.date(at, stamp), noticed: at, cordoned: n.Cordoned, sign: n.Sign}
+	l := &loss{trigger: trigger, triggered: t.timeOfChange(at, stamp), noticed: at, cordoned: n.Cordoned, sign: n.Sign}
 	l.start, l.progressed = l.triggered, l.triggered
 	for _, evictedAt := range n.evictions {
 		if !stamp.IsZero() && !evictedAt.Before(stamp) {
@@ -91,29 +91,31 @@ func (t *Tracker) begin(n *node, trigger trigger, at, stamp time.Time) (began bo
 	if lead := l.start.Sub(n.downAt); n.decision == nil && lead >= 0 && lead <= downLead {
 		l.start, l.down, l.downFor = n.downAt, true, l.triggered.Sub(cmp.Or(n.DownSince, n.downAt))
 	}
-	// Watchers that overlap in a rollout agree on this ID, as they would not on a time.
+	// The ID holds no time, so two watchers that overlap in a rollout agree on it.
 	l.id = fact.NewID("drain", t.cluster.String(), cmp.Or(n.UID, n.Name+l.start.String()), strconv.Itoa(n.losses))
-	n.loss, n.losses, n.evictions = l, n.losses+1, nil
+	n.loss, n.evictions = l, nil
+	n.losses++
 	return true
 }
 
-// close ends a loss that its Node outlived.
-func (t *Tracker) close(n *node) {
-	t.tell(n)
+// endLoss ends a loss that its Node outlived.
+func (t *Tracker) endLoss(n *node) {
+	t.report(n)
 	n.loss = nil
 }
 
-// tell describes the Node's loss again, if there is anything new to say.
-func (t *Tracker) tell(n *node) {
+// report describes the Node's loss again, if there is anything new to say.
+func (t *Tracker) report(n *node) {
 	l, described := n.loss, t.describe(n)
-	if reflect.DeepEqual(l.told, described) {
+	if reflect.DeepEqual(l.reported, described) {
 		return
 	}
-	l.told, l.toldAt = described, projection.Latest(n.touchedAt, l.toldAt.Add(time.Microsecond))
+	l.reported = described
+	l.reportedAt = projection.Latest(n.changedAt, l.reportedAt.Add(time.Microsecond))
 	facts := []fact.Fact{{Source: t.source, Cluster: t.cluster, Name: n.Name, Event: fact.Event{
-		ID: fact.NewID(l.id, l.toldAt.String()), Kind: fact.NodeLost, At: l.toldAt, UID: n.UID, Loss: described,
+		ID: fact.NewID(l.id, l.reportedAt.String()), Kind: fact.NodeLost, At: l.reportedAt, UID: n.UID, Loss: described,
 	}}}
-	if fact.Seal(facts) == nil { // No real Node has a name that fails.
+	if fact.ValidateAndCopy(facts) == nil { // No real Node has a name that fails.
 		t.facts = append(t.facts, facts...)
 	}
 }
@@ -122,15 +124,16 @@ func (t *Tracker) describe(n *node) *fact.Loss {
 	l := n.loss
 	described := fact.Loss{ID: l.id, At: l.start, Zone: n.Machine.Zone, Pool: n.Machine.Pool}
 	var course fact.Drain
-	v, stated := n.stated()
-	if l.resumed && (!stated || l.told.Cause != fact.UnknownCause) {
+	v, stated := n.statedCause()
+	if l.resumed && (!stated || l.reported.Cause != fact.UnknownCause) {
 		// The signs that were seen before the gap may be gone by now.
-		if described = *l.told; l.drains {
+		described = *l.reported
+		if l.drains {
 			course = *described.Drain
 		}
 	} else {
 		if !stated {
-			v = t.deduce(n)
+			v = t.inferCause(n)
 		}
 		described.Cause, described.Evidence, described.Voluntary, described.Inferred = v.cause, v.evidence, v.voluntary, v.inferred
 		course = n.course(v)
@@ -145,7 +148,7 @@ func (t *Tracker) describe(n *node) *fact.Loss {
 	return &described
 }
 
-func (n *node) course(v verdict) fact.Drain {
+func (n *node) course(v finding) fact.Drain {
 	l := n.loss
 	course := fact.Drain{Karpenter: n.Karpenter || n.claim != nil || l.by == ByKarpenter, Down: l.down}
 	switch d := n.decision; {

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// reboot is how long a Node may take to go down and come back, and to report the Pods that this ended.
-	reboot = 5 * time.Minute
+	// rebootLength is how long a Node may take to go down and come back, and to report the Pods that this ended.
+	rebootLength = 5 * time.Minute
 	// maxHolds keeps a loss's record small.
 	maxHolds = 10
 )
@@ -27,7 +27,7 @@ type node struct {
 	losses int
 
 	// These times are exact. Each is zero if the change was not seen.
-	cordonedAt, downAt, backAt, sparedAt, deletedAt, touchedAt time.Time
+	cordonedAt, downAt, backAt, withdrawnAt, deletedAt, changedAt time.Time
 	// evictions holds the last few moments' evictions, for a start that is heard of after them.
 	evictions []time.Time
 }
@@ -42,7 +42,8 @@ func (o Node) applyTo(t *Tracker, at time.Time) {
 		return
 	}
 	was, first := n.Node, !n.seen
-	n.Node, n.seen, n.Gone = o, true, false
+	n.Node, n.seen = o, true
+	n.Gone = false // deleteNode sets it, once the loss has begun.
 	if o.Cordoned && !was.Cordoned && !t.listing {
 		n.cordonedAt = at
 	}
@@ -53,7 +54,7 @@ func (o Node) applyTo(t *Tracker, at time.Time) {
 		l.sign = max(l.sign, o.Sign)
 		if l.reversible() && !o.Cordoned && !n.deleting() && o.Deleted.IsZero() && !o.Gone {
 			l.abandoned = at
-			t.close(n)
+			t.endLoss(n)
 		}
 	}
 	if !o.Deleted.IsZero() || o.Gone {
@@ -64,17 +65,18 @@ func (o Node) applyTo(t *Tracker, at time.Time) {
 func (t *Tracker) followHealth(n *node, was Node, first bool, at time.Time) {
 	switch {
 	case !n.Down:
-		if n.downAt = (time.Time{}); was.Down && n.loss != nil && !n.loss.drains {
+		n.downAt = time.Time{}
+		if was.Down && n.loss != nil && !n.loss.drains {
 			n.backAt = at
-			t.close(n)
+			t.endLoss(n)
 		}
 	case first && n.DownSince.Sub(n.Created) > time.Minute: // Otherwise it has never been ready.
-		n.downAt = t.date(at, n.DownSince)
+		n.downAt = t.timeOfChange(at, n.DownSince)
 	case !first && !was.Down:
 		n.downAt = at
 	}
 	if n.ShuttingDown && !was.ShuttingDown {
-		t.begin(n, shutDown, at, time.Time{})
+		t.beginLoss(n, shutDown, at, time.Time{})
 	}
 }
 
@@ -83,14 +85,14 @@ func (t *Tracker) followTaint(n *node, was Node, at time.Time) {
 	switch {
 	case n.deleting():
 	case was.Disrupted && !n.Disrupted:
-		n.spare(at)
-	case n.Disrupted && !was.Disrupted && !t.listing && t.date(at, n.Deleted).Equal(at):
+		n.withdrawDecision(at)
+	case n.Disrupted && !was.Disrupted && !t.listing && t.timeOfChange(at, n.Deleted).Equal(at):
 		t.decide(n, at, at, "")
 	}
 }
 
-// spare forgets a decision that Karpenter gave up before the drain began.
-func (n *node) spare(at time.Time) { n.decision, n.sparedAt = nil, at }
+// withdrawDecision forgets a decision that Karpenter gave up before the drain began.
+func (n *node) withdrawDecision(at time.Time) { n.decision, n.withdrawnAt = nil, at }
 
 func (t *Tracker) deleteNode(n *node, at time.Time, by Actor, final bool) {
 	if n.deletedAt.IsZero() {
@@ -98,13 +100,14 @@ func (t *Tracker) deleteNode(n *node, at time.Time, by Actor, final bool) {
 		if final && !n.deleting() {
 			trigger = vanished
 		}
-		if t.begin(n, trigger, at, n.Deleted) {
+		if t.beginLoss(n, trigger, at, n.Deleted) {
 			n.loss.by = by
 		}
 		n.deletedAt = at
 	}
 	if final && !n.Gone {
-		n.Gone, t.gone = true, append(t.gone, n)
+		n.Gone = true
+		t.gone = append(t.gone, n)
 	}
 }
 
@@ -124,12 +127,12 @@ func (d Deletion) applyTo(t *Tracker, at time.Time) {
 }
 
 func (e Eviction) applyTo(t *Tracker, at time.Time) {
-	n := t.live(e.Node, at)
+	n := t.liveNode(e.Node, at)
 	if n == nil {
 		return
 	}
 	if n.Cordoned {
-		t.begin(n, evicted, at, time.Time{})
+		t.beginLoss(n, evicted, at, time.Time{})
 	}
 	l := n.loss
 	if l == nil {
@@ -142,16 +145,16 @@ func (e Eviction) applyTo(t *Tracker, at time.Time) {
 	} else if at.Sub(l.progressed) >= StuckAfter {
 		holds = append(holds, *e.Refusal)
 	}
-	l.hold(holds)
+	l.setHolds(holds)
 }
 
 func (h Holds) applyTo(t *Tracker, at time.Time) {
-	if n := t.live(h.Node, at); n != nil && n.loss != nil {
-		n.loss.hold(h.By)
+	if n := t.liveNode(h.Node, at); n != nil && n.loss != nil {
+		n.loss.setHolds(h.By)
 	}
 }
 
-func (l *loss) hold(holds []fact.Hold) {
+func (l *loss) setHolds(holds []fact.Hold) {
 	l.holds = slices.SortedFunc(slices.Values(holds), func(a, b fact.Hold) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Pod, b.Pod))
 	})
@@ -159,8 +162,8 @@ func (l *loss) hold(holds []fact.Hold) {
 }
 
 func (s Shutdown) applyTo(t *Tracker, at time.Time) {
-	if n := t.live(s.Node, at); n != nil && at.Sub(n.backAt) > reboot {
-		t.begin(n, shutDown, at, time.Time{})
+	if n := t.liveNode(s.Node, at); n != nil && at.Sub(n.backAt) > rebootLength {
+		t.beginLoss(n, shutDown, at, time.Time{})
 	}
 }
 
@@ -169,14 +172,15 @@ func (h History) applyTo(t *Tracker, at time.Time) {
 	n.Machine, n.losses = h.Machine, len(h.Losses)
 	if n.losses > 0 {
 		last := h.Losses[n.losses-1]
-		if last.Drain == nil && (!h.Missing || h.Heard.Sub(last.At) < reboot) || last.Drain != nil && last.Drain.Abandoned.IsZero() {
-			n.loss = resume(last, at)
+		if last.Drain == nil && (!h.Missing || h.Heard.Sub(last.At) < rebootLength) || last.Drain != nil && last.Drain.Abandoned.IsZero() {
+			n.loss = resumeLoss(last, at)
 		}
 	}
 	if h.Missing {
 		if n.loss == nil {
-			t.begin(n, missed, at, time.Time{})
+			t.beginLoss(n, missed, at, time.Time{})
 		}
-		n.Gone, t.gone = true, append(t.gone, n)
+		n.Gone = true
+		t.gone = append(t.gone, n)
 	}
 }

@@ -14,10 +14,10 @@ const (
 	// causeWait holds back a loss whose cause nobody has named. The first description
 	// picks the episode, and Karpenter's Event can trail its delete.
 	causeWait = 1500 * time.Millisecond
-	// stampSlack is how far an object's whole-second timestamp can trail news that is fresh.
+	// stampSlack is how much older than a change, seen as it happens, its whole-second timestamp can be.
 	stampSlack = 2 * time.Second
-	// afterlife is how long a Node that is gone can still get its cause.
-	afterlife = time.Minute
+	// keepGoneNodesFor is how long a Node that is gone can still get its cause.
+	keepGoneNodesFor = time.Minute
 	// StuckAfter is how long a drain must go without removing a Pod to count as stuck.
 	StuckAfter = 10 * time.Second
 )
@@ -33,7 +33,7 @@ type Tracker struct {
 	// listing is set while observations are states that were found, and not changes.
 	listing bool
 
-	touched map[*node]bool
+	changed map[*node]bool
 	gone    []*node
 	facts   []fact.Fact
 }
@@ -42,7 +42,7 @@ type Tracker struct {
 func NewTracker(cluster fact.Cluster, source fact.Source) *Tracker {
 	return &Tracker{
 		cluster: cluster, source: source,
-		nodes: map[string]*node{}, claims: map[string]*claim{}, pools: map[string]pool{}, touched: map[*node]bool{},
+		nodes: map[string]*node{}, claims: map[string]*claim{}, pools: map[string]pool{}, changed: map[*node]bool{},
 	}
 }
 
@@ -60,16 +60,16 @@ func (t *Tracker) Found(at time.Time, o Observation) {
 // Losses returns a fact for each loss that is new or has changed. At the end of
 // the input, pass projection.Forever to get those that still wait for a cause.
 func (t *Tracker) Losses(now time.Time) []fact.Fact {
-	for _, n := range slices.SortedFunc(maps.Keys(t.touched), byName) {
+	for _, n := range slices.SortedFunc(maps.Keys(t.changed), byName) {
 		if l := n.loss; l != nil {
-			if _, stated := n.stated(); !stated && l.told == nil && l.trigger != missed && now.Sub(l.noticed) < causeWait {
+			if _, stated := n.statedCause(); !stated && l.reported == nil && l.trigger != missed && now.Sub(l.noticed) < causeWait {
 				continue
 			}
-			t.tell(n)
+			t.report(n)
 		}
-		delete(t.touched, n)
+		delete(t.changed, n)
 	}
-	for ; len(t.gone) > 0 && now.Sub(t.gone[0].touchedAt) > afterlife; t.gone = t.gone[1:] {
+	for ; len(t.gone) > 0 && now.Sub(t.gone[0].changedAt) > keepGoneNodesFor; t.gone = t.gone[1:] {
 		t.forget(t.gone[0])
 	}
 	facts := t.facts
@@ -96,8 +96,9 @@ func (t *Tracker) Stalls(now time.Time) []Stall {
 	return stalls
 }
 
-func (t *Tracker) touch(n *node, at time.Time) {
-	t.touched[n], n.touchedAt = true, projection.Latest(n.touchedAt, at)
+func (t *Tracker) markChanged(n *node, at time.Time) {
+	t.changed[n] = true
+	n.changedAt = projection.Latest(n.changedAt, at)
 }
 
 // node returns the Node of that name and UID, which may be new to us. An empty UID matches any.
@@ -108,17 +109,17 @@ func (t *Tracker) node(name, uid string, at time.Time) *node {
 		t.nodes[name] = n
 	}
 	n.UID = cmp.Or(n.UID, uid)
-	t.touch(n, at)
+	t.markChanged(n, at)
 	return n
 }
 
-// live returns the Node of that name, or nil if there is none now.
-func (t *Tracker) live(name string, at time.Time) *node {
+// liveNode returns the Node of that name, or nil if there is none now.
+func (t *Tracker) liveNode(name string, at time.Time) *node {
 	n := t.nodes[name]
 	if n == nil || n.Gone {
 		return nil
 	}
-	t.touch(n, at)
+	t.markChanged(n, at)
 	return n
 }
 
@@ -132,9 +133,9 @@ func (t *Tracker) forget(n *node) {
 	n.forgotten = true
 }
 
-// date gives the time of a change that the object stamps in whole seconds: the
+// timeOfChange gives the time of a change that the object stamps in whole seconds: the
 // exact time at which it was seen, unless that was clearly later.
-func (t *Tracker) date(seen, stamp time.Time) time.Time {
+func (t *Tracker) timeOfChange(seen, stamp time.Time) time.Time {
 	if stamp.IsZero() || !t.listing && seen.Sub(stamp) <= stampSlack {
 		return seen
 	}

@@ -92,7 +92,7 @@ func (c *correlation) losses(ctx context.Context, previous Episode, request Requ
 				if c.Rules.expired(known.At, c.feed, c.now) {
 					continue // What we said while its Pods were still stored is the better answer.
 				}
-				loss.Basis.Noticed = known.Basis.Noticed
+				loss.Basis.WaitingSince = known.Basis.WaitingSince
 			}
 			byID[loss.ID] = loss
 		}
@@ -101,9 +101,9 @@ func (c *correlation) losses(ctx context.Context, previous Episode, request Requ
 	for i := range losses {
 		switch loss := &losses[i]; {
 		case !c.Rules.expired(loss.At, c.feed, c.now):
-			loss.Impact, loss.Doubt = c.Rules.grade(loss, c.feed, c.now)
+			loss.Impact, loss.CoverageGap = c.Rules.grade(loss, c.feed, c.now)
 		case loss.Impact != Settled && loss.Impact != Unknown:
-			loss.Impact, loss.Doubt = Unknown, Expired
+			loss.Impact, loss.CoverageGap = Unknown, Expired
 		}
 	}
 	return losses, nil
@@ -144,19 +144,22 @@ func (c *correlation) lossesOn(ctx context.Context, names []string, episode stri
 func (c *correlation) describe(node string, placed placement.Loss, victims []*placement.Pod) Loss {
 	generation := placed.Generation
 	loss := Loss{Loss: placed.Loss.Loss, Node: node, NodeUID: generation.UID, Pods: []Pod{}}
-	loss.Basis = Basis{Described: generation.SawCreation || generation.Node != nil, Noticed: c.now}
+	loss.Basis = Basis{NodeKnown: generation.SawCreation || generation.Node != nil, WaitingSince: c.now}
 	if generation.SawCreation {
-		loss.Basis.Created = generation.Created
+		loss.Basis.NodeCreated = generation.Created
 	}
 	if machine := generation.Node; machine != nil {
-		loss.Zone, loss.Pool, loss.MachineType = cmp.Or(loss.Zone, machine.Zone), cmp.Or(loss.Pool, machine.Pool), machine.MachineType
+		loss.Zone = cmp.Or(loss.Zone, machine.Zone)
+		loss.Pool = cmp.Or(loss.Pool, machine.Pool)
+		loss.MachineType = machine.MachineType
 	}
 	if loss.Draining() && !generation.Ended.Equal(projection.Forever) {
 		loss.Gone = generation.Ended
 	}
 	for i := range victims {
 		pod := c.Rules.System.Describe(victims[i])
-		if loss.Pods = append(loss.Pods, pod); pod.Class == workload.User {
+		loss.Pods = append(loss.Pods, pod)
+		if pod.Class == workload.User {
 			loss.UserPods++
 		} else {
 			loss.SystemPods++
@@ -181,7 +184,8 @@ func (c *correlation) readNodes(ctx context.Context, names []string) error {
 	var unread []string
 	for _, name := range names {
 		if _, read := c.nodes[name]; !read && name != "" {
-			c.nodes[name], unread = placement.Node{}, append(unread, name)
+			c.nodes[name] = placement.Node{}
+			unread = append(unread, name)
 		}
 	}
 	records, err := c.View.Nodes(ctx, c.feed.Cluster, unread)

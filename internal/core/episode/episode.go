@@ -51,15 +51,15 @@ const (
 	Unknown     Impact = "unknown"
 )
 
-// Short reports whether the Pods that are named may be only some of those hit.
-func (i Impact) Short() bool { return i == Pending || i == Unknown }
+// MayUndercount reports whether the Pods that are named may be only some of those hit.
+func (i Impact) MayUndercount() bool { return i == Pending || i == Unknown }
 
 // Reasons for an unknown impact, beside those of the feed.
 const (
-	NoCluster projection.Doubt = "no-cluster"
-	Expired   projection.Doubt = "expired"
-	// NotWatching stands for either of the feed's own, in a cluster whose watcher restores trust by itself.
-	NotWatching projection.Doubt = "not-watching"
+	NoCluster projection.CoverageGap = "no-cluster"
+	Expired   projection.CoverageGap = "expired"
+	// NotWatching replaces the feed's reasons in a watched cluster, where no bootstrap is needed to mend them.
+	NotWatching projection.CoverageGap = "not-watching"
 )
 
 // Loss is one lost Node and the Pods that it hit.
@@ -69,9 +69,9 @@ type Loss struct {
 	NodeUID     string `json:"nodeUID"`
 	MachineType string `json:"machineType,omitempty"`
 	// Gone is when a drained Node disappeared.
-	Gone   time.Time        `json:"gone,omitzero"`
-	Impact Impact           `json:"impact"`
-	Doubt  projection.Doubt `json:"doubt,omitempty"`
+	Gone        time.Time              `json:"gone,omitzero"`
+	Impact      Impact                 `json:"impact"`
+	CoverageGap projection.CoverageGap `json:"doubt,omitempty"`
 	// UserPods and SystemPods count every Pod hit, also those past the cap on Pods.
 	UserPods   int   `json:"userPods"`
 	SystemPods int   `json:"systemPods"`
@@ -82,12 +82,12 @@ type Loss struct {
 
 // Basis is what it takes to grade a loss again without reading its Node.
 type Basis struct {
-	// Described is set when the generation was seen created or listed.
-	Described bool `json:"described,omitempty"`
-	// Created is when the feed saw the generation created, if it did.
-	Created time.Time `json:"created,omitzero"`
-	// Noticed is the wall time at which the wait for the Node began.
-	Noticed time.Time `json:"noticed,omitzero"`
+	// NodeKnown is set when the lost Node was seen being created, or in a list.
+	NodeKnown bool `json:"described,omitempty"`
+	// NodeCreated is when the feed saw it being created, if it did.
+	NodeCreated time.Time `json:"created,omitzero"`
+	// WaitingSince is the wall time at which the wait for the Node began.
+	WaitingSince time.Time `json:"noticed,omitzero"`
 }
 
 // Pod is a Pod that was hit.
@@ -176,7 +176,8 @@ func (e Episode) Pods() []Pod {
 	for i := range e.Losses {
 		for _, pod := range e.Losses[i].Pods {
 			if !seen[pod] {
-				seen[pod], pods = true, append(pods, pod)
+				seen[pod] = true
+				pods = append(pods, pod)
 			}
 		}
 	}
@@ -194,8 +195,10 @@ func (e Episode) PodCounts() (user, system int) {
 			}
 		}
 	}
+	// A Pod can be listed under two losses, so the listed ones are taken out and counted once.
 	for i := range e.Losses {
-		user, system = user+e.Losses[i].UserPods, system+e.Losses[i].SystemPods
+		user += e.Losses[i].UserPods
+		system += e.Losses[i].SystemPods
 		add(e.Losses[i].Pods, -1)
 	}
 	add(e.Pods(), +1)

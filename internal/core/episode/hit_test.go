@@ -141,7 +141,7 @@ func TestHowSure(t *testing.T) {
 	w := newWorld(t)
 	grade := func() string {
 		loss := w.episodes()[0].Losses[0]
-		return fmt.Sprint(loss.Impact, " ", loss.Doubt)
+		return fmt.Sprint(loss.Impact, " ", loss.CoverageGap)
 	}
 	w.node.Preempt(0)
 	w.spare.Preempt(100 * s)

@@ -13,13 +13,11 @@ import (
 
 // Rules are the settings that an answer depends on.
 type Rules struct {
-	Bucket       time.Duration
 	LookBack     time.Duration
 	SettleMargin time.Duration
 	ClusterWait  time.Duration
-	PulseGap     time.Duration
 	PodRetention time.Duration
-	Patience     workload.Patience
+	Recovery     workload.RecoveryLimits
 	System       SystemPods
 }
 
@@ -49,7 +47,7 @@ func MatchNamespace(patterns []string, namespace string) int {
 }
 
 // grade says how sure we are of a loss's Pods. With a zero now, every wait is over.
-func (r Rules) grade(loss *Loss, feed *projection.Feed, now time.Time) (Impact, projection.Doubt) {
+func (r Rules) grade(loss *Loss, feed *projection.Feed, now time.Time) (Impact, projection.CoverageGap) {
 	if feed.Cluster.IsUnknown() {
 		return Unknown, NoCluster
 	}
@@ -58,17 +56,17 @@ func (r Rules) grade(loss *Loss, feed *projection.Feed, now time.Time) (Impact, 
 		over = loss.Drain.Abandoned
 	}
 	caughtUp := !loss.Draining() && !feed.Newest.Before(over.Add(r.SettleMargin))
-	if !loss.Basis.Described {
-		if !caughtUp && !now.IsZero() && now.Sub(loss.Basis.Noticed) < r.ClusterWait {
+	if !loss.Basis.NodeKnown {
+		if !caughtUp && !now.IsZero() && now.Sub(loss.Basis.WaitingSince) < r.ClusterWait {
 			return Pending, ""
 		}
 		return Unknown, projection.NotBootstrapped
 	}
-	if doubt := feed.DoubtAt(loss.At, loss.Basis.Created); doubt != "" {
+	if gap := feed.NodeCoverageGapAt(loss.At, loss.Basis.NodeCreated); gap != "" {
 		if feed.Source == fact.FromWatch {
-			doubt = NotWatching
+			gap = NotWatching
 		}
-		return Unknown, doubt
+		return Unknown, gap
 	}
 	if caughtUp {
 		return Settled, ""

@@ -26,7 +26,7 @@ func rowKey(r workload.Row) string {
 // RollUp counts the episode's hit Pods by workload, worst first. Services take
 // their verdicts from the assessed rows.
 func RollUp(e Episode, assessed []workload.Row) []workload.Row {
-	known := !e.Impact().Short()
+	known := !e.Impact().MayUndercount()
 	byKey := map[string]workload.Row{}
 	for _, pod := range e.Pods() {
 		if pod.Kind == "" {
@@ -47,10 +47,10 @@ func RollUp(e Episode, assessed []workload.Row) []workload.Row {
 	return rows
 }
 
-// workloads is a step of its own: it reads the hit Pods and never changes them.
+// workloads judges each service that the episode hit, from all of that service's Pods.
 func (c *correlation) workloads(ctx context.Context, e Episode) ([]workload.Row, error) {
 	first, last := e.Losses[0].At, e.Losses[len(e.Losses)-1].At
-	complete := c.feed.DoubtAt(first, projection.Unwatched) == "" && c.feed.DoubtAt(last, projection.Unwatched) == "" && !c.feed.Lacks(fact.PodCreated)
+	complete := c.feed.CoverageGapAt(first) == "" && c.feed.CoverageGapAt(last) == "" && !c.feed.Lacks(fact.PodCreated)
 	services := slices.DeleteFunc(RollUp(e, nil), func(r workload.Row) bool { return !r.Kind.IsService() })
 	for chunk := range slices.Chunk(services, servicesPerRead) {
 		keys := make([]string, len(chunk))
@@ -77,7 +77,7 @@ func (c *correlation) workloads(ctx context.Context, e Episode) ([]workload.Row,
 			chunk[i].Service = workload.Assess(workload.Evidence{
 				Episode: e.ID, Pods: own, Twins: twins, Nodes: c.nodes,
 				BoundOnly: c.feed.LacksReadiness(), Newest: c.feed.Newest,
-			}, c.Rules.Patience)
+			}, c.Rules.Recovery)
 		}
 	}
 	slices.SortFunc(services, workload.Compare)

@@ -31,7 +31,8 @@ func ParseCluster(s string) (Cluster, error) {
 		parts = []string{Absent, Absent, s}
 	}
 	if len(parts) == 3 {
-		if c := (Cluster{Project: parts[0], Location: parts[1], Name: parts[2]}); c.valid() && isText(c.Project) && isText(c.Location) && isText(c.Name) {
+		c := Cluster{Project: parts[0], Location: parts[1], Name: parts[2]}
+		if c.valid() && isText(c.Project) && isText(c.Location) && isText(c.Name) {
 			return c, nil
 		}
 	}
@@ -61,7 +62,8 @@ func (c Cluster) MarshalText() ([]byte, error) {
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (c *Cluster) UnmarshalText(text []byte) (err error) {
-	if *c = (Cluster{}); len(text) > 0 {
+	*c = Cluster{}
+	if len(text) > 0 {
 		*c, err = ParseCluster(string(text))
 	}
 	return err

@@ -53,23 +53,23 @@ func ParseTime(s string) (time.Time, error) {
 	return Instant(t), nil
 }
 
-// Seal checks a parser's facts and detaches their strings from the entry, which
-// decoders share memory with and which must not be kept.
-func Seal(facts []Fact) error {
+// ValidateAndCopy checks a parser's facts and copies their strings. A decoded string
+// points into the raw entry, and would keep all of it in memory.
+func ValidateAndCopy(facts []Fact) error {
 	for i := range facts {
-		if err := facts[i].seal(); err != nil {
+		if err := facts[i].validateAndCopy(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (f *Fact) seal() error {
+func (f *Fact) validateAndCopy() error {
 	if !f.Cluster.valid() {
 		return errors.New("no valid project, location or cluster name")
 	}
-	// A record keeps its subject once and each event's own strings, so the two do not share memory.
-	if err := detach(&f.Cluster.Project, &f.Cluster.Location, &f.Cluster.Name, &f.Namespace, &f.Name, &f.UID); err != nil {
+	// The object's names are copied apart from the rest, because a record keeps them only once.
+	if err := copyTexts(&f.Cluster.Project, &f.Cluster.Location, &f.Cluster.Name, &f.Namespace, &f.Name, &f.UID); err != nil {
 		return err
 	}
 	texts := make([]*string, 0, 8)
@@ -88,11 +88,11 @@ func (f *Fact) seal() error {
 			}
 		}
 	}
-	return detach(texts...)
+	return copyTexts(texts...)
 }
 
-// detach checks strings, and moves them into one new allocation.
-func detach(texts ...*string) error {
+// copyTexts checks strings, and moves them into one new allocation.
+func copyTexts(texts ...*string) error {
 	var all strings.Builder
 	size := 0
 	for _, text := range texts {

@@ -16,8 +16,8 @@ func (l *Loss) Victims(pods []*Pod) []*Pod {
 	var victims []*Pod
 	for _, pod := range pods {
 		// The kubelet would have refused this Pod, had it lived to say so.
-		doomed := !pod.Ran && pod.Shutdown.Equal(projection.Forever) && pod.Placed.After(began)
-		if l.Hit(pod) && !doomed {
+		boundDuringShutdown := !pod.Ran && pod.Shutdown.Equal(projection.Forever) && pod.Placed.After(began)
+		if l.Hit(pod) && !boundDuringShutdown {
 			victims = append(victims, pod)
 		}
 	}
@@ -28,7 +28,7 @@ func (l *Loss) Victims(pods []*Pod) []*Pod {
 func (l *Loss) shutdownBegan(pods []*Pod) time.Time {
 	began := projection.Forever
 	for _, pod := range pods {
-		if l.Drain == nil && l.shutDown(pod) {
+		if l.Drain == nil && l.endedByShutdown(pod) {
 			began = projection.Earliest(began, pod.Shutdown)
 		}
 	}
@@ -44,11 +44,11 @@ func (l *Loss) Hit(pod *Pod) bool {
 		return l.drained(pod)
 	}
 	at := projection.Earliest(l.At, l.Generation.Ended.Add(-time.Nanosecond))
-	return pod.On(l.Generation, at) || l.shutDown(pod)
+	return pod.On(l.Generation, at) || l.endedByShutdown(pod)
 }
 
-// shutDown reports whether this loss's shutdown is what ended the Pod.
-func (l *Loss) shutDown(pod *Pod) bool {
+// endedByShutdown reports whether this loss's shutdown is what ended the Pod.
+func (l *Loss) endedByShutdown(pod *Pod) bool {
 	return !pod.Shutdown.Before(l.Shutdown.From) && !pod.Shutdown.After(l.Shutdown.To) &&
 		!pod.Arrival(l.Generation).After(pod.Shutdown)
 }
@@ -69,31 +69,31 @@ func (l *Loss) drained(pod *Pod) bool {
 // serves until its own turn, so this is Forever for one that is still waiting.
 func (l *Loss) DownAt(pod *Pod) time.Time {
 	if l.Drain == nil || l.Drain.Down {
-		return projection.Earliest(projection.Earliest(l.At, l.Generation.Ended), projection.Earliest(pod.Shutdown, l.faltered(pod)))
+		return projection.Earliest(projection.Earliest(l.At, l.Generation.Ended), projection.Earliest(pod.Shutdown, l.unreadyBeforeShutdown(pod)))
 	}
 	removed := projection.Earliest(pod.Terminating, projection.Earliest(pod.Ended, l.Generation.Ended))
 	return projection.Latest(l.At, removed)
 }
 
-// faltered is when this loss's shutdown cost the Pod its readiness, or Forever if it did
-// not. The kubelet reports a shutdown only once the containers have exited, and by
-// then a probe may have failed or the Node's Pods have been marked unready.
-func (l *Loss) faltered(pod *Pod) time.Time {
-	if !l.shutDown(pod) {
+// unreadyBeforeShutdown is when the Pod turned unready just before this loss shut it down,
+// or Forever if it did not. The kubelet reports a shutdown only once the containers have
+// exited, and by then a probe may have failed or the Node's Pods have been marked unready.
+func (l *Loss) unreadyBeforeShutdown(pod *Pod) time.Time {
+	if !l.endedByShutdown(pod) {
 		return projection.Forever
 	}
-	fell, ready := projection.Forever, false
+	unreadyAt, ready := projection.Forever, false
 	for _, e := range pod.Events {
 		switch {
 		case e.At.After(pod.Shutdown):
 		case e.Pod.Ready == fact.Ready:
-			fell, ready = projection.Forever, true
+			unreadyAt, ready = projection.Forever, true
 		case e.Pod.Ready == fact.NotReady && ready:
-			fell, ready = e.At, false
+			unreadyAt, ready = e.At, false
 		}
 	}
-	if fell.Before(pod.Shutdown.Add(-shutdownLength)) {
+	if unreadyAt.Before(pod.Shutdown.Add(-shutdownLength)) {
 		return projection.Forever
 	}
-	return fell
+	return unreadyAt
 }

@@ -9,13 +9,13 @@ import (
 	"github.com/nodefall/nodefall/internal/core/projection"
 )
 
-// Pod is a Pod's record with its reduction.
+// Pod is a Pod's record, and what its events add up to.
 type Pod struct {
 	*projection.Pod
 	projection.Life
 }
 
-// Reduce reduces each record.
+// Reduce works out each record's life.
 func Reduce(records []projection.Pod) []*Pod {
 	reduced, pods := make([]Pod, len(records)), make([]*Pod, len(records))
 	for i := range records {
@@ -30,12 +30,12 @@ func Reduce(records []projection.Pod) []*Pod {
 // left bound to a reused name moves to a later generation only when that
 // generation's kubelet, or a snapshot, shows it there.
 func (p *Pod) Arrival(g projection.Generation) time.Time {
-	if g.Holds(p.Placed) {
+	if g.AliveAt(p.Placed) {
 		return p.Placed
 	}
 	for _, e := range p.Events {
 		alive := e.Pod.Running || e.Pod.Ready == fact.Ready
-		if alive && e.Kind == fact.PodStatus && g.Holds(e.At) || g.UID != "" && e.Pod.NodeUID == g.UID {
+		if alive && e.Kind == fact.PodStatus && g.AliveAt(e.At) || g.UID != "" && e.Pod.NodeUID == g.UID {
 			return projection.Latest(e.At, g.Created)
 		}
 	}
@@ -44,10 +44,10 @@ func (p *Pod) Arrival(g projection.Generation) time.Time {
 
 // On reports whether the Pod was on the generation at t.
 func (p *Pod) On(g projection.Generation, t time.Time) bool {
-	return !p.Refused && g.Holds(t) && !p.Arrival(g).After(t) && p.Ended.After(t)
+	return !p.Refused && g.AliveAt(t) && !p.Arrival(g).After(t) && p.Ended.After(t)
 }
 
-// Node is a Node's record with its reduction.
+// Node is what the events of a Node name add up to.
 type Node struct {
 	Name        string
 	Generations []projection.Generation
@@ -57,9 +57,9 @@ type Node struct {
 // Loss is a loss and the generation that it took.
 type Loss struct {
 	projection.Loss
-	// Generation is the hole that the loss fell in, if no known generation fills it.
+	// Generation has no UID if the loss fell between the known ones.
 	Generation projection.Generation
-	// Shutdown is the stretch in which a Pod that the Node's shutdown ended belongs to this loss.
+	// Shutdown is the time around the loss. A Pod that the Node shut down in it was hit by this loss.
 	Shutdown projection.Interval
 }
 

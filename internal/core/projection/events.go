@@ -41,22 +41,22 @@ func insert(events *[]fact.Event, e fact.Event) Outcome {
 	return Added
 }
 
-// insertBounded is insert for events of which a record keeps only the newest limit.
-func insertBounded(events *[]fact.Event, e fact.Event, limit int, expendable func(fact.Event) bool) Outcome {
+// insertBounded is insert with a limit on the events that mayDrop accepts. Past it, the oldest of them goes.
+func insertBounded(events *[]fact.Event, e fact.Event, limit int, mayDrop func(fact.Event) bool) Outcome {
 	outcome := insert(events, e)
 	if outcome != Added || len(*events) <= limit {
 		return outcome
 	}
 	count := 0
 	for _, held := range *events {
-		if expendable(held) {
+		if mayDrop(held) {
 			count++
 		}
 	}
 	if count <= limit {
 		return Added
 	}
-	oldest := slices.IndexFunc(*events, expendable)
+	oldest := slices.IndexFunc(*events, mayDrop)
 	if (*events)[oldest].ID == e.ID {
 		outcome = Duplicate
 	}

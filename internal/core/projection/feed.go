@@ -10,7 +10,7 @@ import (
 const (
 	// maxIntervals bounds the record of a feed that keeps breaking.
 	maxIntervals = 500
-	// resumeSlack forgives the wait for the first pulse after a feed came back.
+	// resumeSlack is how long the first pulse may take after a feed came back.
 	resumeSlack = time.Minute
 )
 
@@ -26,19 +26,20 @@ type Feed struct {
 	Source  fact.Source  `json:"source,omitempty"`
 	// Newest is the event time of the newest fact or pulse.
 	Newest time.Time `json:"newest,omitzero"`
-	// Oldest is that of the oldest, and OldestCovers is one allowed gap before it.
-	Oldest       time.Time `json:"oldest,omitzero"`
+	// Oldest is the event time of the oldest.
+	Oldest time.Time `json:"oldest,omitzero"`
+	// OldestCovers is one pulse-gap before Oldest. The feed was not running before then.
 	OldestCovers time.Time `json:"oldestCovers,omitzero"`
 	// HeardAt is the wall time at which Newest last advanced.
 	HeardAt time.Time `json:"heardAt,omitzero"`
 	// Kinds lists the kinds of fact that have ever arrived.
 	Kinds []fact.Kind `json:"kinds,omitempty"`
-	// Readiness is set once a Pod's readiness has arrived other than with its end.
+	// Readiness is set once the feed has shown the readiness of a Pod that was still running.
 	Readiness bool `json:"readiness,omitempty"`
 	// Pulses are merged into intervals. A hole between two is a gap.
 	Pulses []Interval `json:"pulses,omitempty"`
-	// Outages are gaps that the source declared itself.
-	Outages []Interval `json:"outages,omitempty"`
+	// DeclaredGaps are the gaps that the source reported itself.
+	DeclaredGaps []Interval `json:"outages,omitempty"`
 	// Trusted lists the times at which the projection was verified against the cluster.
 	Trusted []time.Time `json:"trusted,omitempty"`
 }
@@ -65,10 +66,14 @@ func (f *Feed) Observe(observed fact.Fact, maxGap time.Duration) (changed bool) 
 	if f.Oldest.IsZero() || observed.At.Before(f.Oldest) {
 		f.Oldest, f.OldestCovers, changed = observed.At, observed.At.Add(-maxGap), true
 	}
-	return observed.Kind == fact.Pulse && f.pulse(observed.At, maxGap) || changed
+	if observed.Kind == fact.Pulse && f.addPulse(observed.At, maxGap) {
+		changed = true
+	}
+	return changed
 }
 
-func (f *Feed) pulse(at time.Time, maxGap time.Duration) bool {
+// addPulse joins the pulse to the intervals within maxGap of it, and reports whether they changed.
+func (f *Feed) addPulse(at time.Time, maxGap time.Duration) bool {
 	first, _ := slices.BinarySearchFunc(f.Pulses, at.Add(-maxGap), func(in Interval, t time.Time) int { return in.To.Compare(t) })
 	merged, end := Interval{From: at, To: at}, first
 	for ; end < len(f.Pulses) && !f.Pulses[end].From.After(at.Add(maxGap)); end++ {
@@ -98,14 +103,14 @@ func (f *Feed) TrustedBy(t time.Time) time.Time {
 	return time.Time{}
 }
 
-// Compact bounds the record by joining its oldest gaps, which errs towards unknown.
+// Compact bounds the record by joining its oldest gaps, which can only make more answers unknown.
 func (f *Feed) Compact() {
 	if extra := len(f.Pulses) - maxIntervals; extra > 0 {
 		f.Pulses = slices.Delete(f.Pulses, 1, 1+extra)
 	}
-	if extra := len(f.Outages) - maxIntervals; extra > 0 {
-		f.Outages[extra].From = f.Outages[0].From
-		f.Outages = f.Outages[extra:]
+	if extra := len(f.DeclaredGaps) - maxIntervals; extra > 0 {
+		f.DeclaredGaps[extra].From = f.DeclaredGaps[0].From
+		f.DeclaredGaps = f.DeclaredGaps[extra:]
 	}
 	f.Trusted = f.Trusted[max(0, len(f.Trusted)-maxIntervals):]
 }
@@ -125,7 +130,7 @@ func (f *Feed) logsPods() bool {
 
 // Gaps lists the stretches in which facts may have been lost.
 func (f *Feed) Gaps() []Interval {
-	gaps := slices.Clone(f.Outages)
+	gaps := slices.Clone(f.DeclaredGaps)
 	// A feed with a steady pulse is never silent, so it was not running before its oldest fact.
 	steady := len(f.Pulses) > 0 && f.Pulses[0].To.After(f.Pulses[0].From)
 	if trusted := f.TrustedBy(f.Oldest); steady && !trusted.IsZero() && trusted.Before(f.OldestCovers) {
@@ -138,23 +143,22 @@ func (f *Feed) Gaps() []Interval {
 	return gaps
 }
 
-// Doubt says why a time is not trusted.
-type Doubt string
+// CoverageGap says why the projection may be missing Pods. It is empty when nothing can be missing.
+type CoverageGap string
 
-// The reasons for doubt.
+// The gaps in coverage that a feed can have.
 const (
-	NotBootstrapped Doubt = "not-bootstrapped" // the object is older than the feed
-	FeedGap         Doubt = "feed-gap"
+	NotBootstrapped CoverageGap = "not-bootstrapped" // the object is older than the feed
+	FeedGap         CoverageGap = "feed-gap"
 )
 
-// Unwatched is the watchedSince of whatever may be older than the feed.
-var Unwatched time.Time
+// CoverageGapAt says why the projection may be missing some of the cluster's Pods at t.
+func (f *Feed) CoverageGapAt(t time.Time) CoverageGap { return f.NodeCoverageGapAt(t, time.Time{}) }
 
-// DoubtAt says why the projection may be missing Pods at t, or returns "" if it
-// cannot be. For one generation whose creation the feed saw, pass that time as
-// watchedSince.
-func (f *Feed) DoubtAt(t, watchedSince time.Time) Doubt {
-	since := Latest(watchedSince, f.TrustedBy(t))
+// NodeCoverageGapAt is CoverageGapAt for the Pods of one Node. A Node that the feed saw
+// being created needs no bootstrap, so pass that time, or zero if it was not seen.
+func (f *Feed) NodeCoverageGapAt(t, nodeCreated time.Time) CoverageGap {
+	since := Latest(nodeCreated, f.TrustedBy(t))
 	if since.IsZero() {
 		return NotBootstrapped
 	}

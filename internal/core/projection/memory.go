@@ -10,7 +10,7 @@ import (
 	"github.com/nodefall/nodefall/internal/core/fact"
 )
 
-// Memory is a whole projection without a store, retention or a stale mark.
+// Memory is a whole projection without a store. Nothing in it expires.
 // It may be read concurrently, but not while it is being changed.
 type Memory struct {
 	bucket, pulseGap time.Duration
@@ -43,7 +43,7 @@ func NewMemory(bucket, pulseGap time.Duration) *Memory {
 
 // Add applies one fact.
 func (m *Memory) Add(f fact.Fact) Outcome {
-	c := m.kept(f.Cluster)
+	c := m.clusterToChange(f.Cluster)
 	outcome := Added
 	switch {
 	case f.Kind.AboutNode():
@@ -70,7 +70,7 @@ func (m *Memory) Add(f fact.Fact) Outcome {
 }
 
 // Trust records a trust time for the cluster.
-func (m *Memory) Trust(cluster fact.Cluster, at time.Time) { m.kept(cluster).feed.Trust(at) }
+func (m *Memory) Trust(cluster fact.Cluster, at time.Time) { m.clusterToChange(cluster).feed.Trust(at) }
 
 // LostNodes returns the names of the lost Nodes, by episode ID.
 func (m *Memory) LostNodes() map[string][]string {
@@ -93,8 +93,8 @@ func (m *Memory) cluster(id fact.Cluster) *memoryCluster {
 	return &memoryCluster{feed: Feed{Cluster: id}, nodes: map[string]*Node{}, pods: map[string]*Pod{}}
 }
 
-// kept is cluster for those who will change it.
-func (m *Memory) kept(id fact.Cluster) *memoryCluster {
+// clusterToChange adds the cluster if it is not known.
+func (m *Memory) clusterToChange(id fact.Cluster) *memoryCluster {
 	c := m.clusters[id]
 	if c == nil {
 		c = m.cluster(id)

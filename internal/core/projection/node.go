@@ -17,14 +17,14 @@ type Node struct {
 	Cluster fact.Cluster `json:"cluster"`
 	Name    string       `json:"name"`
 	Events  []fact.Event `json:"events,omitempty"`
-	// Episodes pins each loss, by its ID, to the episode where it first landed.
+	// Episodes gives each loss's episode, by loss ID. A loss stays in the episode that it first fell in.
 	Episodes map[string]string `json:"episodes,omitempty"`
 }
 
 // NodeKey identifies the record of a Node name.
 func NodeKey(cluster fact.Cluster, name string) string { return cluster.String() + "/" + name }
 
-// Add adds a Node fact to the record. A new loss is pinned to its bucket's episode.
+// Add adds a Node fact to the record. A new loss goes to its bucket's episode.
 func (n *Node) Add(f fact.Fact, bucket time.Duration) Outcome {
 	outcome := insertBounded(&n.Events, f.Event, maxNodeEvents, func(fact.Event) bool { return true })
 	if outcome == Added && f.Loss != nil && n.Episodes[f.Loss.ID] == "" {
@@ -68,8 +68,8 @@ type Generation struct {
 	Node *fact.Node
 }
 
-// Holds reports whether the generation was alive at t.
-func (g Generation) Holds(t time.Time) bool { return !t.Before(g.Created) && t.Before(g.Ended) }
+// AliveAt reports whether the generation was alive at t.
+func (g Generation) AliveAt(t time.Time) bool { return !t.Before(g.Created) && t.Before(g.Ended) }
 
 // Generations reduces the record to the generations that its events show, oldest first.
 func (n *Node) Generations() []Generation {
@@ -122,18 +122,18 @@ func (n *Node) Generations() []Generation {
 // GenerationAt returns the generation alive at t. When none is known, it returns
 // false and the stretch around t that no known generation fills.
 func GenerationAt(generations []Generation, t time.Time) (Generation, bool) {
-	hole := Generation{Ended: Forever}
+	between := Generation{Ended: Forever}
 	for _, g := range generations {
 		switch {
-		case g.Holds(t):
+		case g.AliveAt(t):
 			return g, true
 		case g.Created.After(t):
-			hole.Ended = Earliest(hole.Ended, g.Created)
+			between.Ended = Earliest(between.Ended, g.Created)
 		default:
-			hole.Created = g.Ended
+			between.Created = g.Ended
 		}
 	}
-	return hole, false
+	return between, false
 }
 
 // Until is when the name was last in use.
@@ -145,7 +145,7 @@ func (n *Node) Until() time.Time {
 	case n.Cluster.IsUnknown() && len(n.Events) > 0:
 		return n.Events[len(n.Events)-1].At
 	}
-	return Forever // A binding target that is older than the feed.
+	return Forever // Only a binding names it, so it is older than the feed and may still be there.
 }
 
 // Loss is the newest description of one of a Node's losses.

@@ -11,9 +11,9 @@ import (
 // ErrWhichCluster means that --cluster is missing, or does not name one cluster.
 var ErrWhichCluster = errors.New("say which cluster with --cluster")
 
-// Pick returns the one known cluster that a name stands for. An empty name stands
+// PickCluster returns the one known cluster that a name stands for. An empty name stands
 // for the only cluster, and one that matches none for a cluster not yet heard of.
-func Pick(feeds []Feed, name string) (fact.Cluster, error) {
+func PickCluster(feeds []Feed, name string) (fact.Cluster, error) {
 	wanted := fact.Cluster{Project: fact.Absent, Location: fact.Absent, Name: fact.Absent}
 	if name != "" {
 		var err error

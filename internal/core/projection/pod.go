@@ -13,8 +13,8 @@ const (
 	maxReadinessEvents = 200
 )
 
-// Pod is the record of one Pod UID. Without a UID it is a stray: a single event
-// that names a Pod but not which of the Pods that have borne that name.
+// Pod is the record of one Pod UID. A record without a UID holds one event, which
+// gave a Pod's name but did not say which Pod of that name it meant.
 type Pod struct {
 	Cluster   fact.Cluster `json:"cluster"`
 	Namespace string       `json:"namespace"`
@@ -69,7 +69,7 @@ func (p *Pod) Life() Life {
 	life := Life{Terminating: Forever, Shutdown: Forever}
 	life.Node, life.Placed = p.placement()
 	deleted, deadline := Forever, Forever
-	var finished, stopped reportedTime
+	var finished, stopped stopTime
 	for i, e := range p.Events {
 		if life.Owner.Kind == "" {
 			life.Owner = e.Pod.Owner
@@ -108,7 +108,7 @@ func (p *Pod) placement() (node string, at time.Time) {
 	for _, e := range p.Events {
 		switch {
 		case e.Pod.Node == "":
-		case places(e):
+		case placesPod(e):
 			return e.Pod.Node, e.At
 		case node == "" || node == e.Pod.Node:
 			node, at = e.Pod.Node, Earliest(at, e.At)
@@ -120,36 +120,36 @@ func (p *Pod) placement() (node string, at time.Time) {
 	return node, at
 }
 
-func places(e fact.Event) bool {
+func placesPod(e fact.Event) bool {
 	return e.Pod.Node != "" && (e.Kind == fact.PodBound || e.Kind == fact.PodCreated)
 }
 
-// reportedTime is when a Pod stopped. A status patch dates that to the microsecond,
+// stopTime is when a Pod stopped. A status patch dates that to the microsecond,
 // so it overrules the whole seconds inside an object that was logged later.
-type reportedTime struct {
-	patched, quoted time.Time
+type stopTime struct {
+	fromPatch, fromObject time.Time
 }
 
-func (r *reportedTime) note(e fact.Event) {
+func (r *stopTime) note(e fact.Event) {
 	switch {
 	case e.Kind == fact.PodStatus:
-		if r.patched.IsZero() {
-			r.patched = e.At
+		if r.fromPatch.IsZero() {
+			r.fromPatch = e.At
 		}
-	case r.quoted.IsZero():
-		r.quoted = e.At
+	case r.fromObject.IsZero():
+		r.fromObject = e.At
 		if !e.Pod.StoppedAt.IsZero() {
-			r.quoted = Earliest(e.At, e.Pod.StoppedAt)
+			r.fromObject = Earliest(e.At, e.Pod.StoppedAt)
 		}
 	}
 }
 
-func (r *reportedTime) time() time.Time {
+func (r *stopTime) time() time.Time {
 	switch {
-	case !r.patched.IsZero():
-		return r.patched
-	case !r.quoted.IsZero():
-		return r.quoted
+	case !r.fromPatch.IsZero():
+		return r.fromPatch
+	case !r.fromObject.IsZero():
+		return r.fromObject
 	}
 	return Forever
 }

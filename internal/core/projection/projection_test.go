@@ -189,19 +189,19 @@ func TestGapsAndTrust(t *testing.T) {
 			feed.Observe(event(fact.Pulse, s, ""), 5*time.Minute)
 		}
 	}
-	assert.Empty(t, feed.DoubtAt(at(5000), at(0)), "a feed without pulses has no gaps")
-	assert.Equal(t, projection.NotBootstrapped, feed.DoubtAt(at(5000), projection.Unwatched))
+	assert.Empty(t, feed.NodeCoverageGapAt(at(5000), at(0)), "a feed without pulses has no gaps")
+	assert.Equal(t, projection.NotBootstrapped, feed.CoverageGapAt(at(5000)))
 
 	pulse(0, 300, 601, 700)
 	assert.Equal(t, []projection.Interval{{From: at(300), To: at(601)}}, feed.Gaps())
-	assert.Empty(t, feed.DoubtAt(at(299), at(0)))
-	assert.Equal(t, projection.FeedGap, feed.DoubtAt(at(400), at(0)))
-	assert.Equal(t, projection.FeedGap, feed.DoubtAt(at(700), at(0)))
-	assert.Empty(t, feed.DoubtAt(at(700), at(595)), "a Node created as the feed came back")
+	assert.Empty(t, feed.NodeCoverageGapAt(at(299), at(0)))
+	assert.Equal(t, projection.FeedGap, feed.NodeCoverageGapAt(at(400), at(0)))
+	assert.Equal(t, projection.FeedGap, feed.NodeCoverageGapAt(at(700), at(0)))
+	assert.Empty(t, feed.NodeCoverageGapAt(at(700), at(595)), "a Node created as the feed came back")
 
 	feed.Trust(at(650))
-	assert.Equal(t, projection.FeedGap, feed.DoubtAt(at(640), at(0)))
-	assert.Empty(t, feed.DoubtAt(at(700), at(0)), "a later bootstrap restores trust")
+	assert.Equal(t, projection.FeedGap, feed.NodeCoverageGapAt(at(640), at(0)))
+	assert.Empty(t, feed.NodeCoverageGapAt(at(700), at(0)), "a later bootstrap restores trust")
 
 	pulse(450)
 	assert.Empty(t, feed.Gaps(), "a late pulse closes the gap")

@@ -29,13 +29,13 @@ type PodIndex string
 
 // The Pod indexes, and the form of their values.
 const (
-	ByNode       PodIndex = "node"       // the Node's name
-	ByWorkload   PodIndex = "workload"   // WorkloadValue
-	ByApp        PodIndex = "app"        // AppValue; only for Deployments that are not named after their app
-	ByName       PodIndex = "name"       // namespace/name
-	ByCluster    PodIndex = "cluster"    // the empty string
-	StraysByNode PodIndex = "stray-node" // the Node's name
-	StraysByName PodIndex = "stray-name" // namespace/name
+	ByNode              PodIndex = "node"         // the Node's name
+	ByWorkload          PodIndex = "workload"     // WorkloadValue
+	ByApp               PodIndex = "app"          // AppValue; only for Deployments that are not named after their app
+	ByName              PodIndex = "name"         // namespace/name
+	ByCluster           PodIndex = "cluster"      // the empty string
+	UIDlessEventsByNode PodIndex = "uidless-node" // the Node's name
+	UIDlessEventsByName PodIndex = "uidless-name" // namespace/name
 )
 
 // PodQuery asks for the Pods of a cluster that have one of the values in an index.
@@ -43,7 +43,7 @@ type PodQuery struct {
 	Cluster fact.Cluster
 	Index   PodIndex
 	Values  []string
-	// Since leaves out Pods that ended earlier. It must be zero for lookups by name and of strays.
+	// Since leaves out Pods that ended earlier. It must be zero for lookups by name and of events without a UID.
 	Since time.Time
 }
 
@@ -58,9 +58,9 @@ func AppValue(namespace, app string) string { return namespace + "/" + app }
 // Indexes gives the record's value in each index that holds it.
 func (p *Pod) Indexes(life Life) map[PodIndex]string {
 	if p.UID == "" {
-		values := map[PodIndex]string{StraysByName: p.QualifiedName()}
+		values := map[PodIndex]string{UIDlessEventsByName: p.QualifiedName()}
 		if p.Events[0].Kind == fact.PodBound {
-			values[StraysByNode] = life.Node
+			values[UIDlessEventsByNode] = life.Node
 		}
 		return values
 	}
@@ -103,19 +103,19 @@ func FindPods(ctx context.Context, view View, query PodQuery) ([]Pod, error) {
 	}
 	if query.Index == ByNode {
 		// A Pod that was bound without its UID is missing from the Node's index.
-		bindings, err := lookUp(StraysByNode, query.Values)
+		bindings, err := lookUp(UIDlessEventsByNode, query.Values)
 		if err != nil {
 			return nil, err
 		}
 		for _, binding := range bindings {
 			names[binding.QualifiedName()] = true
 		}
-		namesakes, err := lookUp(ByName, slices.Collect(maps.Keys(names)))
+		sameName, err := lookUp(ByName, slices.Collect(maps.Keys(names)))
 		if err != nil {
 			return nil, err
 		}
 		if len(bindings) > 0 {
-			pods = append(slices.DeleteFunc(pods, func(p Pod) bool { return names[p.QualifiedName()] }), namesakes...)
+			pods = append(slices.DeleteFunc(pods, func(p Pod) bool { return names[p.QualifiedName()] }), sameName...)
 		}
 	}
 	for i := range pods {
@@ -124,9 +124,9 @@ func FindPods(ctx context.Context, view View, query PodQuery) ([]Pod, error) {
 			names[pods[i].Namespace+"/"] = true
 		}
 	}
-	strays, err := lookUp(StraysByName, slices.Collect(maps.Keys(names)))
+	uidlessEvents, err := lookUp(UIDlessEventsByName, slices.Collect(maps.Keys(names)))
 	if err != nil {
 		return nil, err
 	}
-	return adopt(pods, strays), nil
+	return attachUIDlessEvents(pods, uidlessEvents), nil
 }

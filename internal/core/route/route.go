@@ -37,8 +37,8 @@ func (r Router) Ours(cluster fact.Cluster) bool {
 
 // Route places a VM's loss, given the Nodes of its name in every cluster and the
 // feeds that are known. It returns false if the VM matches nothing yet.
-func (r Router) Route(loss fact.Fact, namesakes []projection.Node, feeds []projection.Feed) (Decision, bool) {
-	cluster, found := byNode(loss, namesakes)
+func (r Router) Route(loss fact.Fact, sameName []projection.Node, feeds []projection.Feed) (Decision, bool) {
+	cluster, found := byNode(loss, sameName)
 	if !found {
 		cluster, found = r.byPrefix(loss, feeds)
 	}
@@ -59,11 +59,11 @@ func (r Router) GiveUp(loss fact.Fact) Decision {
 	return Decision{Cluster: fact.UnknownCluster(loss.Cluster.Project)}
 }
 
-func byNode(loss fact.Fact, namesakes []projection.Node) (fact.Cluster, bool) {
+func byNode(loss fact.Fact, sameName []projection.Node) (fact.Cluster, bool) {
 	var best fact.Cluster
 	bestScore := 0
-	for _, node := range namesakes {
-		score := fit(loss, node)
+	for _, node := range sameName {
+		score := matchScore(loss, node)
 		if score > bestScore || score == bestScore && node.Cluster.String() < best.String() {
 			best, bestScore = node.Cluster, score
 		}
@@ -71,8 +71,8 @@ func byNode(loss fact.Fact, namesakes []projection.Node) (fact.Cluster, bool) {
 	return best, bestScore > 0
 }
 
-// fit scores how well a Node of the VM's name matches it. Zero rules it out.
-func fit(loss fact.Fact, node projection.Node) int {
+// matchScore says how well a Node of the VM's name matches it. Zero rules it out.
+func matchScore(loss fact.Fact, node projection.Node) int {
 	if node.Cluster.IsUnknown() || !couldHold(node.Cluster, loss) {
 		return 0
 	}
@@ -110,7 +110,8 @@ func (r Router) byPrefix(loss fact.Fact, feeds []projection.Feed) (fact.Cluster,
 	return cluster, cluster.Project != fact.Absent && cluster.Location != fact.Absent
 }
 
-// couldHold compares regions, because even a zonal cluster can have Nodes in other zones.
+// couldHold reports whether the VM is in the cluster's project and region. Zones are not compared,
+// because even a zonal cluster can have Nodes in other zones.
 func couldHold(cluster fact.Cluster, loss fact.Fact) bool {
 	return (cluster.Project == fact.Absent || cluster.Project == loss.Cluster.Project) &&
 		(cluster.Location == fact.Absent || region(cluster.Location) == region(loss.Loss.Zone))

@@ -24,8 +24,8 @@ type Evidence struct {
 	Newest time.Time
 }
 
-// Patience sets how long a recovery may take.
-type Patience struct {
+// RecoveryLimits say how long a recovery may take.
+type RecoveryLimits struct {
 	// Overdue is how long a service may stay short before that is severe.
 	Overdue time.Duration
 	// Watch is how long after the last hit a recovery is still looked for.
@@ -33,7 +33,7 @@ type Patience struct {
 }
 
 // Assess counts a service through the episode's hits. It returns nil if none hit it.
-func Assess(evidence Evidence, patience Patience) *Service {
+func Assess(evidence Evidence, limits RecoveryLimits) *Service {
 	replicas := evidence.replicas(evidence.Pods)
 	hits := hitsIn(evidence.Episode, replicas)
 	if len(hits.times) == 0 {
@@ -43,39 +43,40 @@ func Assess(evidence Evidence, patience Patience) *Service {
 	if evidence.BoundOnly {
 		counted = replica.boundStretches
 	}
-	first, horizon := hits.times[0], hits.times[len(hits.times)-1].Add(patience.Watch)
-	up := count(replicas, counted).until(horizon)
+	first, watchEnd := hits.times[0], hits.times[len(hits.times)-1].Add(limits.Watch)
+	up := count(replicas, counted).until(watchEnd)
 
 	s := &Service{Before: up.justBefore(first), Draining: hits.draining, BoundOnly: evidence.BoundOnly}
 	s.ReplacementsHit = hits.lastPlaced.After(first)
-	dip := follow(up, hits.times, s.Before)
+	dip := followDips(up, hits.times, s.Before)
 	s.Fewest = dip.fewest
 	longest := dip.longest
 	switch {
 	case dip.ended.Equal(projection.Forever):
-		s.State, s.Up = Waiting, up.at(horizon)
-		if count(replicas, replica.boundStretches).at(horizon) >= max(s.Before, 1) {
+		s.State, s.Up = Waiting, up.at(watchEnd)
+		if count(replicas, replica.boundStretches).at(watchEnd) >= max(s.Before, 1) {
 			s.State = Rescheduled
 		}
-		longest = max(longest, projection.Earliest(evidence.Newest, horizon).Sub(dip.began))
+		longest = max(longest, projection.Earliest(evidence.Newest, watchEnd).Sub(dip.began))
 	case s.Draining > 0:
-		s.State, s.Up = Waiting, up.at(horizon)
+		s.State, s.Up = Waiting, up.at(watchEnd)
 	case evidence.BoundOnly:
 		s.State = Rescheduled
 	default:
 		s.State, s.RecoverySeconds = Ready, new(int(math.Ceil(longest.Seconds())))
 	}
 	// Without readiness a restart in place is invisible, and would always look overdue.
-	s.Overdue = longest > patience.Overdue && s.Before > 0 && !evidence.BoundOnly
+	s.Overdue = longest > limits.Overdue && s.Before > 0 && !evidence.BoundOnly
 
 	together, node := hits.mostOnOneNode()
 	if together >= 2 && (together == hits.pods || together >= s.Before) {
 		s.SharedNode = node
 	}
 	standard := slices.DeleteFunc(evidence.replicas(evidence.Twins), func(r replica) bool { return r.machine() == nil || r.machine().Spot })
-	if line := count(standard, counted).until(projection.Earliest(dip.ended, horizon)); hits.spot && line.justBefore(first) > 0 {
-		_, fewest := line.climb(first, math.MaxInt)
-		s.Standard = &Standard{Before: line.justBefore(first), Fewest: min(fewest, line.justBefore(first))}
+	standardUp := count(standard, counted).until(projection.Earliest(dip.ended, watchEnd))
+	if hits.spot && standardUp.justBefore(first) > 0 {
+		_, fewest := standardUp.reach(first, math.MaxInt)
+		s.Standard = &Standard{Before: standardUp.justBefore(first), Fewest: min(fewest, standardUp.justBefore(first))}
 	}
 	if s.Before > 0 && s.Fewest == 0 {
 		s.Rules = explain(s, together, hits.spot)
@@ -117,7 +118,8 @@ func hitsIn(episode string, replicas []replica) hits {
 				down = loss.At
 				h.draining++
 			}
-			hit, h.times = true, append(h.times, down)
+			hit = true
+			h.times = append(h.times, down)
 			h.byLoss[loss.ID]++
 			h.nodeOf[loss.ID] = r.Node
 			machine := loss.Generation.Node
@@ -149,17 +151,17 @@ type dip struct {
 	began, ended time.Time
 }
 
-func follow(up timeline, hits []time.Time, before int) dip {
+func followDips(up timeline, hits []time.Time, before int) dip {
 	d := dip{fewest: before}
 	for i, hit := range hits {
 		if i > 0 && hit.Before(d.ended) {
 			continue
 		}
 		// A service with nothing ready is back only once something is.
-		ended, fewest := up.climb(hit, max(before, 1))
+		ended, fewest := up.reach(hit, max(before, 1))
 		if size := up.justBefore(hit); ended.Equal(projection.Forever) && size > 0 && size < before {
 			// It was scaled down between two hits, and is not coming back to its old size.
-			ended, fewest = up.climb(hit, size)
+			ended, fewest = up.reach(hit, size)
 		}
 		d.began, d.ended, d.fewest = hit, ended, min(d.fewest, fewest)
 		if !ended.Equal(projection.Forever) {

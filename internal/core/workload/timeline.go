@@ -57,9 +57,9 @@ func (l timeline) at(t time.Time) int {
 
 func (l timeline) justBefore(t time.Time) int { return l.at(t.Add(-time.Nanosecond)) }
 
-// climb follows the count from t until it reaches target. It returns when that
+// reach follows the count from t until it reaches target. It returns when that
 // was, or Forever, and the lowest count on the way.
-func (l timeline) climb(t time.Time, target int) (reached time.Time, fewest int) {
+func (l timeline) reach(t time.Time, target int) (reached time.Time, fewest int) {
 	fewest = l.at(t)
 	if fewest >= target {
 		return t, fewest
@@ -98,7 +98,7 @@ func (r replica) readyStretches() []projection.Interval {
 		if e.Pod.Ready != fact.Ready || len(stretches) > 0 && stretches[len(stretches)-1].To.After(e.At) {
 			continue
 		}
-		end := r.nextFall(e.At)
+		end := r.stopsCountingAt(e.At)
 		if j := slices.IndexFunc(r.Events[i:], func(e fact.Event) bool { return e.Pod.Ready == fact.NotReady }); j >= 0 {
 			end = projection.Earliest(end, r.Events[i+j].At)
 		}
@@ -114,27 +114,27 @@ func (r replica) boundStretches() []projection.Interval {
 	stretches := r.readyStretches()
 	// A Node that is lost again with the Pod on it had come back.
 	hitLater := slices.ContainsFunc(r.hits, func(l *placement.Loss) bool { return l.At.After(r.Placed) })
-	toDeadNode := !r.Ran && !hitLater && slices.ContainsFunc(r.node.Losses, func(l placement.Loss) bool {
-		return l.Generation.Holds(r.Placed) && r.Placed.After(l.At) && r.Placed.Before(l.Shutdown.To)
+	boundToDeadNode := !r.Ran && !hitLater && slices.ContainsFunc(r.node.Losses, func(l placement.Loss) bool {
+		return l.Generation.AliveAt(r.Placed) && r.Placed.After(l.At) && r.Placed.Before(l.Shutdown.To)
 	})
-	end := r.nextFall(r.Placed)
-	if r.Refused || toDeadNode || !end.After(r.Placed) {
+	end := r.stopsCountingAt(r.Placed)
+	if r.Refused || boundToDeadNode || !end.After(r.Placed) {
 		return stretches
 	}
 	stretches = slices.DeleteFunc(stretches, func(s projection.Interval) bool { return s.From.Before(end) })
 	return append(stretches, projection.Interval{From: r.Placed, To: end})
 }
 
-// nextFall is when the Pod next stops counting, for any reason but its own readiness.
-func (r replica) nextFall(t time.Time) time.Time {
+// stopsCountingAt is when the Pod next stops counting, for any reason but its own readiness.
+func (r replica) stopsCountingAt(t time.Time) time.Time {
 	generation, _ := projection.GenerationAt(r.node.Generations, t)
-	fall := projection.Earliest(generation.Ended, projection.Earliest(r.Terminating, r.Ended))
+	stop := projection.Earliest(generation.Ended, projection.Earliest(r.Terminating, r.Ended))
 	for _, loss := range r.hits {
 		if down := loss.DownAt(r.Pod); !down.Before(t) {
-			fall = projection.Earliest(fall, down)
+			stop = projection.Earliest(stop, down)
 		}
 	}
-	return fall
+	return stop
 }
 
 // machine is the Node that the Pod was placed on, or nil if its labels are not known.

@@ -80,7 +80,7 @@ func (b Bootstrap) cluster(ctx context.Context, s *snapshot.Snapshot) (fact.Clus
 	if err != nil {
 		return fact.Cluster{}, err
 	}
-	cluster, err := projection.Pick(feeds, b.Settings.Cluster)
+	cluster, err := projection.PickCluster(feeds, b.Settings.Cluster)
 	if err != nil {
 		return cluster, err
 	}
@@ -110,8 +110,8 @@ func (b Bootstrap) seed(ctx context.Context, s *snapshot.Snapshot, result *Resul
 	if err != nil {
 		return err
 	}
-	ghosts := slices.DeleteFunc(difference.OnlyInProjection, func(g snapshot.Ghost) bool { return !g.Explained && !b.Prune })
-	result.Ended, err = b.apply(ctx, s.Farewells(result.Cluster, ghosts))
+	stale := slices.DeleteFunc(difference.OnlyInProjection, func(g snapshot.StaleObject) bool { return !g.Explained && !b.Prune })
+	result.Ended, err = b.apply(ctx, s.DeletionFacts(result.Cluster, stale))
 	return err
 }
 
@@ -153,11 +153,12 @@ func (b Bootstrap) compare(ctx context.Context, s *snapshot.Snapshot, cluster fa
 func (b Bootstrap) trust(ctx context.Context, result *Result) error {
 	renewed := false
 	note := func(feed *projection.Feed) {
-		if renewed = !b.Verify && (result.Ended > 0 || feed.DoubtAt(result.At, projection.Unwatched) != ""); renewed {
+		renewed = !b.Verify && (result.Ended > 0 || feed.CoverageGapAt(result.At) != "")
+		if renewed {
 			feed.Trust(result.At)
 		}
 		result.NoFeed = feed.Newest.IsZero()
-		if feed.DoubtAt(result.At, projection.Unwatched) == "" {
+		if feed.CoverageGapAt(result.At) == "" {
 			result.TrustedSince = feed.TrustedBy(result.At)
 		}
 	}
@@ -171,7 +172,7 @@ func (b Bootstrap) trust(ctx context.Context, result *Result) error {
 	}
 	episodes, err := b.Store.Episodes(ctx, result.At.Add(-b.Settings.PodRetention.Get()))
 	for _, e := range episodes {
-		if e.ClusterID() == result.Cluster && (e.Impact().Short() || e.End.After(result.At)) {
+		if e.ClusterID() == result.Cluster && (e.Impact().MayUndercount() || e.End.After(result.At)) {
 			result.Wake = append(result.Wake, e.ID)
 		}
 	}

@@ -140,15 +140,15 @@ func TestASeedNeverOverwritesANewerFact(t *testing.T) {
 
 func TestADifferenceThatNothingExplainsWithholdsTrust(t *testing.T) {
 	s := newSite(t)
-	ghost := s.web.Run(s.node, -10*minute)
+	object := s.web.Run(s.node, -10*minute)
 	s.feed()
-	ghost.Delete(-5*minute, 0)
+	object.Delete(-5*minute, 0)
 	s.Cluster.Take()
 	s.list(0)
 	result := s.run()
 	var text strings.Builder
 	require.NoError(t, result.WriteText(&text))
-	assert.Contains(t, text.String(), "shop/"+ghost.Name)
+	assert.Contains(t, text.String(), "shop/"+object.Name)
 	assert.Zero(t, result.TrustedSince)
 
 	s.Prune = true

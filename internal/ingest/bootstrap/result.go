@@ -39,17 +39,17 @@ func (r *Result) WriteText(w io.Writer) error {
 	if !r.Verify {
 		fmt.Fprintf(&text, "Added %d facts, and ended %d objects that are gone.\n", r.Seeded, r.Ended)
 	}
-	ghosts := make([]snapshot.Object, len(r.OnlyInProjection))
-	for i, ghost := range r.OnlyInProjection {
-		ghosts[i] = ghost.Object
+	stale := make([]snapshot.Object, len(r.OnlyInProjection))
+	for i, object := range r.OnlyInProjection {
+		stale[i] = object.Object
 	}
 	writeObjects(&text, "Only in the cluster", r.OnlyInCluster)
-	writeObjects(&text, "Only in the projection", ghosts)
+	writeObjects(&text, "Only in the projection", stale)
 	switch {
 	case !r.Empty():
 		text.WriteString("The projection differs from the cluster, and no trust time was recorded.\n" +
 			"Check that this is the right cluster, and run nodefall doctor to check its feed.\n")
-		if len(ghosts) > 0 {
+		if len(stale) > 0 {
 			text.WriteString("If the feed is sound now, nodefall bootstrap --prune ends what is only in the projection.\n")
 		}
 	case r.TrustedSince.IsZero():

@@ -20,7 +20,7 @@ func (w writer) nodeLines() []string {
 	lines := []string{w.bold(say.nodesTitle)}
 	for _, loss := range losses[:min(len(losses), w.nodes)] {
 		pods, count := loss.UserPods+loss.SystemPods, w.split(loss.Impact, loss.UserPods, loss.SystemPods)
-		if loss.Impact.Short() {
+		if loss.Impact.MayUndercount() {
 			count = w.atLeast(loss.Impact, say.pods(pods)) + " (" + count + ")"
 		}
 		line := w.name(loss.Node) + "  " + w.qualify(loss.Impact, pods, count)

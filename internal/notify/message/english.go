@@ -67,7 +67,7 @@ var english = phrasebook{
 	},
 	pending:     "Still waiting to hear of %s; more Pods may have been hit.",
 	provisional: "More may yet be heard of these Nodes, so the figures can change.",
-	doubts: map[projection.Doubt]string{
+	coverageGaps: map[projection.CoverageGap]string{
 		projection.NotBootstrapped: "Pods may be missing for %s older than the feed. Run nodefall bootstrap to cover such Nodes.",
 		projection.FeedGap:         "Pods may be missing for %s because the feed had a gap. Run nodefall bootstrap to restore trust.",
 		episode.NotWatching:        "Pods may be missing for %s lost while nodefall was not watching the cluster.",

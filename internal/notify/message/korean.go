@@ -69,7 +69,7 @@ var korean = phrasebook{
 	},
 	pending:     "%s의 정보를 기다리고 있습니다. 영향받은 파드가 더 있을 수 있습니다.",
 	provisional: "이 노드들의 정보가 더 들어오면 수치가 바뀔 수 있습니다.",
-	doubts: map[projection.Doubt]string{
+	coverageGaps: map[projection.CoverageGap]string{
 		projection.NotBootstrapped: "%s는 로그 수집 전부터 있던 노드라 빠진 파드가 있을 수 있습니다. nodefall bootstrap을 실행하세요.",
 		projection.FeedGap:         "로그 수집에 공백이 있어 %s에서 빠진 파드가 있을 수 있습니다. nodefall bootstrap을 다시 실행하세요.",
 		episode.NotWatching:        "클러스터를 감시하지 않는 동안 손실된 %s에서 빠진 파드가 있을 수 있습니다.",

@@ -47,7 +47,7 @@ type phrasebook struct {
 	impacts                              map[episode.Impact]string
 	pending                              string // Nodes
 	provisional                          string
-	doubts                               map[projection.Doubt]string // Nodes
+	coverageGaps                         map[projection.CoverageGap]string // Nodes
 	caveats                              map[episode.Caveat]string
 	incomplete                           string
 	nodesTitle, podsTitle                string

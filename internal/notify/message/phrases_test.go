@@ -15,6 +15,6 @@ func TestEveryLanguageHasEveryPhrase(t *testing.T) {
 			assert.False(t, value.IsZero(), field.Name)
 		}
 		assert.ElementsMatch(t, slices.Collect(maps.Keys(english.causes)), slices.Collect(maps.Keys(book.causes)))
-		assert.ElementsMatch(t, slices.Collect(maps.Keys(english.doubts)), slices.Collect(maps.Keys(book.doubts)))
+		assert.ElementsMatch(t, slices.Collect(maps.Keys(english.coverageGaps)), slices.Collect(maps.Keys(book.coverageGaps)))
 	}
 }

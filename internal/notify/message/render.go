@@ -104,7 +104,7 @@ func (w writer) post(mentions string, footer []string) Content {
 	c := Content{Text: w.headline()}
 	c.add(false, "\n", slices.Concat([]string{strings.TrimSpace(w.icon() + " " + w.bold(c.Text) + " " + mentions)}, w.verdicts(calm))...)
 	c.add(calm, "\n", slices.Concat([]string{w.summary()}, w.drainLines())...)
-	c.add(w.episode.Impact() != episode.Unknown, "\n", w.doubts()...)
+	c.add(w.episode.Impact() != episode.Unknown, "\n", w.uncertainties()...)
 	c.add(calm, "\n", w.nodeLines()...)
 	c.add(calm, " ", w.podNames()...)
 	c.add(true, "\n", w.fixes()...)
@@ -120,7 +120,7 @@ func (w writer) icon() string {
 		return "🔴"
 	case e.Severe():
 		return "🟠"
-	case e.Impact().Short():
+	case e.Impact().MayUndercount():
 		return "❔"
 	case e.Outstanding():
 		return "🔵"
@@ -177,14 +177,14 @@ func (w writer) qualify(impact episode.Impact, n int, count string) string {
 }
 
 func (w writer) atLeast(impact episode.Impact, count string) string {
-	if impact.Short() {
+	if impact.MayUndercount() {
 		return fmt.Sprintf(w.say.atLeast, count)
 	}
 	return count
 }
 
 func (w writer) split(impact episode.Impact, user, system int) string {
-	if impact.Short() {
+	if impact.MayUndercount() {
 		return fmt.Sprintf(w.say.splitKnown, user, system)
 	}
 	return fmt.Sprintf(w.say.split, user, system)
@@ -219,19 +219,19 @@ func (w writer) summary() string {
 	return w.bold(strings.Join(causes, ", ")) + " · " + size + "\n" + strings.Join([]string{say.impacts[e.Impact()], place, when}, " · ")
 }
 
-// doubts says what is not known.
-func (w writer) doubts() []string {
+// uncertainties says what is not known.
+func (w writer) uncertainties() []string {
 	e, say := w.episode, w.say
 	var lines []string
-	for _, doubt := range []projection.Doubt{episode.NoCluster, projection.FeedGap, projection.NotBootstrapped, episode.NotWatching, episode.Expired} {
+	for _, gap := range []projection.CoverageGap{episode.NoCluster, projection.FeedGap, projection.NotBootstrapped, episode.NotWatching, episode.Expired} {
 		n := 0
 		for i := range e.Losses {
-			if e.Losses[i].Doubt == doubt {
+			if e.Losses[i].CoverageGap == gap {
 				n++
 			}
 		}
 		if n > 0 {
-			lines = append(lines, fmt.Sprintf(say.doubts[doubt], say.nodes(n)))
+			lines = append(lines, fmt.Sprintf(say.coverageGaps[gap], say.nodes(n)))
 		}
 	}
 	if n := e.Count(episode.Pending); n > 0 {

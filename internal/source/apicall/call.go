@@ -76,7 +76,7 @@ func (c *Call) Parse() (fact.Parsed, error) {
 			return fact.Parsed{}, errors.New("the call names no object")
 		}
 	}
-	if err := fact.Seal(parsed.Facts); err != nil {
+	if err := fact.ValidateAndCopy(parsed.Facts); err != nil {
 		return fact.Parsed{}, err
 	}
 	return parsed, nil

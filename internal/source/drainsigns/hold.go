@@ -58,7 +58,7 @@ func Explain(s drain.Stall, pods []Pod, budgets []DisruptionBudget, now time.Tim
 		}
 		hold := fact.Hold{Kind: fact.HoldDoNotDisrupt, Namespace: pod.Metadata.Namespace, Pod: pod.Metadata.Name}
 		if !s.Karpenter || !pod.protected(now) {
-			if hold.Kind, hold.Name = fact.HoldDisruptionBudget, pod.refuser(budgets); hold.Name == "" {
+			if hold.Kind, hold.Name = fact.HoldDisruptionBudget, pod.blockingBudget(budgets); hold.Name == "" {
 				continue
 			}
 		}
@@ -79,8 +79,8 @@ func (p *Pod) protected(now time.Time) bool {
 	return value == "true" || err == nil && duration > 0 && (p.Status.Started == "" || now.Sub(p.Status.Started.Time()) < duration)
 }
 
-// refuser names the budget for which the API server would refuse the Pod's eviction, if there is one.
-func (p *Pod) refuser(budgets []DisruptionBudget) string {
+// blockingBudget names the budget for which the API server would refuse the Pod's eviction, if there is one.
+func (p *Pod) blockingBudget(budgets []DisruptionBudget) string {
 	var matching []DisruptionBudget
 	for _, b := range budgets {
 		if b.Metadata.Namespace != p.Metadata.Namespace {

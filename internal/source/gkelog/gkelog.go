@@ -70,7 +70,7 @@ func Parse(data []byte) (fact.Parsed, error) {
 	defer func() { *e = entry{}; entries.Put(e) }()
 	call := &e.call
 	e.Payload.Request, e.Payload.Response = &call.Request, &call.Response
-	// The strings point into data until fact.Seal copies the few that are kept.
+	// The strings point into data until fact.ValidateAndCopy copies the few that are kept.
 	if json.UnmarshalWithOption(data, e, json.DecodeNoCopyString()) != nil {
 		return parseMisfit(data)
 	}
@@ -182,7 +182,7 @@ func (e *entry) loss(id string, at time.Time, cause fact.Cause) (fact.Parsed, er
 			ID: id, At: at, Cause: cause, Zone: zone, Evidence: strings.Clone(e.Payload.Method),
 		}},
 	}}
-	if err := fact.Seal(facts); err != nil {
+	if err := fact.ValidateAndCopy(facts); err != nil {
 		return fact.Parsed{}, err
 	}
 	return fact.Parsed{Facts: facts}, nil

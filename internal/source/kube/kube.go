@@ -27,9 +27,7 @@ const (
 
 // Client reads from one cluster.
 type Client struct {
-	// Config is for callers that need another kind of client, such as an informer.
-	Config *rest.Config
-	rest   *rest.RESTClient
+	rest *rest.RESTClient
 }
 
 // Connect prepares a client without calling the cluster. An empty path means
@@ -55,7 +53,7 @@ func Connect(kubeconfig string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("prepare a client for %s: %w", config.Host, err)
 	}
-	return &Client{Config: config, rest: client}, nil
+	return &Client{rest: client}, nil
 }
 
 // List calls each with the JSON of every object of a resource, in all

@@ -19,19 +19,19 @@ type Object struct {
 	UID       string `json:"uid"`
 }
 
-// Ghost is an object that the projection holds for alive, and the cluster does not.
-type Ghost struct {
+// StaleObject is an object that the projection holds for alive, and the cluster does not.
+type StaleObject struct {
 	Object
 	// Explained is set when we know how its end was missed: the feed had a gap, or the Pod is listed as finished.
 	Explained bool `json:"explained"`
-	// Ends is set when the projection has an end for it, but a later one.
-	Ends bool `json:"-"`
+	// EndsLater is set when the projection has an end for it, but a later one.
+	EndsLater bool `json:"-"`
 }
 
 // Difference is how a projection and a snapshot disagree.
 type Difference struct {
-	OnlyInCluster    []Object `json:"onlyInCluster"`
-	OnlyInProjection []Ghost  `json:"onlyInProjection"`
+	OnlyInCluster    []Object      `json:"onlyInCluster"`
+	OnlyInProjection []StaleObject `json:"onlyInProjection"`
 }
 
 // Empty reports whether they agree.
@@ -51,7 +51,7 @@ func (s *Snapshot) Compare(ctx context.Context, view projection.View, cluster fa
 	if err != nil {
 		return Difference{}, err
 	}
-	c := &comparison{Snapshot: s, gaps: feed.Gaps(), possible: map[string]bool{}, Difference: Difference{[]Object{}, []Ghost{}}}
+	c := &comparison{Snapshot: s, gaps: feed.Gaps(), possible: map[string]bool{}, Difference: Difference{[]Object{}, []StaleObject{}}}
 	early := s.At.Add(-s.Blur)
 	records, err := view.NodesSince(ctx, cluster, early)
 	if err != nil {
@@ -86,7 +86,7 @@ func (s *Snapshot) Compare(ctx context.Context, view projection.View, cluster fa
 		}
 	}
 	slices.SortFunc(c.OnlyInCluster, compareObjects)
-	slices.SortFunc(c.OnlyInProjection, func(a, b Ghost) int { return compareObjects(a.Object, b.Object) })
+	slices.SortFunc(c.OnlyInProjection, func(a, b StaleObject) int { return compareObjects(a.Object, b.Object) })
 	return c.Difference, nil
 }
 
@@ -103,7 +103,7 @@ func (c *comparison) judge(o Object, began, ended time.Time, listed, finished bo
 	}
 	if !listed && began.Before(early) && ended.After(late) {
 		missed := slices.ContainsFunc(c.gaps, func(gap projection.Interval) bool { return gap.To.After(began) && gap.From.Before(c.At) })
-		c.OnlyInProjection = append(c.OnlyInProjection, Ghost{Object: o, Explained: finished || missed, Ends: !ended.Equal(projection.Forever)})
+		c.OnlyInProjection = append(c.OnlyInProjection, StaleObject{Object: o, Explained: finished || missed, EndsLater: !ended.Equal(projection.Forever)})
 	}
 }
 
@@ -118,12 +118,12 @@ func compareObjects(a, b Object) int {
 	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.UID, b.UID))
 }
 
-// Farewells returns the facts that end ghosts at the snapshot's time.
-func (s *Snapshot) Farewells(cluster fact.Cluster, ghosts []Ghost) []fact.Fact {
-	facts := make([]fact.Fact, len(ghosts))
-	for i, ghost := range ghosts {
-		f := fact.Fact{Source: fact.FromSnapshot, Namespace: ghost.Namespace, Name: ghost.Name, Event: fact.Event{Kind: fact.NodeDeleted, At: s.At, UID: ghost.UID}}
-		if ghost.Kind == "Pod" {
+// DeletionFacts returns the facts that end stale objects at the snapshot's time.
+func (s *Snapshot) DeletionFacts(cluster fact.Cluster, stale []StaleObject) []fact.Fact {
+	facts := make([]fact.Fact, len(stale))
+	for i, object := range stale {
+		f := fact.Fact{Source: fact.FromSnapshot, Namespace: object.Namespace, Name: object.Name, Event: fact.Event{Kind: fact.NodeDeleted, At: s.At, UID: object.UID}}
+		if object.Kind == "Pod" {
 			f.Kind, f.Pod = fact.PodDeleted, &fact.Pod{}
 		}
 		facts[i] = identified(cluster, f)

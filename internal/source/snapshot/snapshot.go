@@ -70,7 +70,7 @@ func check(o *apicall.Object) error {
 func (s *Snapshot) AddNode(o *apicall.Object) error {
 	facts := []fact.Fact{s.seen(fact.NodeSeen, o, o.Metadata.Created.Time())}
 	facts[0].Node = o.DescribeNode()
-	if err := errors.Join(check(o), fact.Seal(facts)); err != nil {
+	if err := errors.Join(check(o), fact.ValidateAndCopy(facts)); err != nil {
 		return err
 	}
 	if s.nodes == nil {
@@ -103,7 +103,7 @@ func (s *Snapshot) AddPod(o *apicall.Object) error {
 		change.Pod = &fact.Pod{Deadline: deadline}
 		facts = append(facts, change)
 	}
-	if err := errors.Join(check(o), fact.Seal(facts)); err != nil {
+	if err := errors.Join(check(o), fact.ValidateAndCopy(facts)); err != nil {
 		return err
 	}
 	if s.pods == nil {

@@ -131,7 +131,7 @@ func (m *Mirror) advance(at time.Time) {
 func (m *Mirror) emit(f fact.Fact) {
 	f.Source, f.Cluster, f.At = fact.FromWatch, m.cluster, m.now
 	f.ID = fact.NewID("watch", string(f.Kind), f.UID, strconv.FormatInt(m.now.UnixMicro(), 10))
-	if sealed := []fact.Fact{f}; fact.Seal(sealed) == nil { // An API server admits no name that fails.
+	if sealed := []fact.Fact{f}; fact.ValidateAndCopy(sealed) == nil { // An API server admits no name that fails.
 		m.facts = append(m.facts, sealed...)
 	}
 }

@@ -54,7 +54,7 @@ func reconcile(m *Mirror, past stored, inv *inventory) *reconciliation {
 	at := m.now
 	r := &reconciliation{gap: projection.Interval{From: past.heard, To: at}, livePods: map[string]bool{}}
 	var retold []fact.Fact
-	var gone []snapshot.Ghost
+	var gone []snapshot.StaleObject
 	known := map[string]bool{}
 	for _, record := range past.nodes {
 		r.nodes = append(r.nodes, record.Name)
@@ -66,7 +66,7 @@ func reconcile(m *Mirror, past stored, inv *inventory) *reconciliation {
 				// Just inside the gap, where the impact is unknown and the Pods that we knew are still there.
 				m.tracker.Found(at.Add(-time.Microsecond), history)
 				if history.Missing {
-					gone = append(gone, snapshot.Ghost{Object: snapshot.Object{Kind: "Node", Name: record.Name, UID: g.UID}})
+					gone = append(gone, snapshot.StaleObject{Object: snapshot.Object{Kind: "Node", Name: record.Name, UID: g.UID}})
 				}
 			case len(history.Losses) == 0 && past.heard.Sub(g.Ended).Abs() < time.Minute:
 				m.tracker.Found(g.Ended, history) // We died while its loss waited for a cause.
@@ -141,8 +141,8 @@ func (w *Watcher) seed(ctx context.Context, r *reconciliation) error {
 		if feed.Source == "" {
 			feed.Source = fact.FromWatch
 		}
-		if !r.gap.From.IsZero() && !slices.Contains(feed.Outages, r.gap) {
-			feed.Outages = append(feed.Outages, r.gap)
+		if !r.gap.From.IsZero() && !slices.Contains(feed.DeclaredGaps, r.gap) {
+			feed.DeclaredGaps = append(feed.DeclaredGaps, r.gap)
 		}
 	})
 	if err != nil {
@@ -168,16 +168,16 @@ func (w *Watcher) endMissingPods(ctx context.Context, r *reconciliation, nodes [
 	if err != nil {
 		return err
 	}
-	var gone []snapshot.Ghost
+	var gone []snapshot.StaleObject
 	for _, pod := range pods {
 		if !r.livePods[pod.UID] {
-			gone = append(gone, snapshot.Ghost{Object: snapshot.Object{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}})
+			gone = append(gone, snapshot.StaleObject{Object: snapshot.Object{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}})
 		}
 	}
 	return w.write(ctx, r.farewells(w.Cluster, gone))
 }
 
-func (r *reconciliation) farewells(cluster fact.Cluster, gone []snapshot.Ghost) []fact.Fact {
+func (r *reconciliation) farewells(cluster fact.Cluster, gone []snapshot.StaleObject) []fact.Fact {
 	list := snapshot.Snapshot{At: r.gap.To}
-	return list.Farewells(cluster, gone)
+	return list.DeletionFacts(cluster, gone)
 }

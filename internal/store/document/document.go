@@ -12,19 +12,19 @@ type Collection string
 
 // The collections.
 const (
-	Pods     Collection = "pods"
-	Strays   Collection = "strays" // Pod events without a UID
-	Nodes    Collection = "nodes"
-	Feeds    Collection = "feeds"
-	Routes   Collection = "routes" // where each lost VM went
-	Episodes Collection = "episodes"
-	Losses   Collection = "losses"
-	Outbox   Collection = "outbox"
-	Pace     Collection = "pace"
+	Pods          Collection = "pods"
+	UIDlessEvents Collection = "strays" // Pod events without a UID
+	Nodes         Collection = "nodes"
+	Feeds         Collection = "feeds"
+	Routes        Collection = "routes" // where each lost VM went
+	Episodes      Collection = "episodes"
+	Losses        Collection = "losses"
+	Outbox        Collection = "outbox"
+	Pace          Collection = "pace"
 )
 
 // Collections lists every collection.
-var Collections = []Collection{Pods, Strays, Nodes, Feeds, Routes, Episodes, Losses, Outbox, Pace}
+var Collections = []Collection{Pods, UIDlessEvents, Nodes, Feeds, Routes, Episodes, Losses, Outbox, Pace}
 
 // Field is a value that documents can be found by.
 type Field int

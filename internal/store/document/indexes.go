@@ -2,27 +2,27 @@ package document
 
 // The ways in which nodefall finds documents.
 var (
-	PodsByNode     = Index{Pods, Node, true}
-	PodsByWorkload = Index{Pods, Workload, true}
-	PodsByApp      = Index{Pods, App, true}
-	PodsByCluster  = Index{Pods, Scope, true}
-	PodsByName     = Index{Pods, Name, false}
-	StraysByName   = Index{Strays, Name, false}
-	StraysByNode   = Index{Strays, Node, false}
-	NodesByName    = Index{Nodes, Name, false}
-	NodesByCluster = Index{Nodes, Scope, true}
-	AllFeeds       = Index{Feeds, Scope, false}
-	SkippedRoutes  = Index{Routes, Scope, true}
-	EpisodesSince  = Index{Episodes, Scope, true}
-	EpisodesByName = Index{Episodes, Name, false}
-	LossesOf       = Index{Losses, Scope, false}
-	OutboxBehind   = Index{Outbox, Scope, false}
+	PodsByNode          = Index{Pods, Node, true}
+	PodsByWorkload      = Index{Pods, Workload, true}
+	PodsByApp           = Index{Pods, App, true}
+	PodsByCluster       = Index{Pods, Scope, true}
+	PodsByName          = Index{Pods, Name, false}
+	UIDlessEventsByName = Index{UIDlessEvents, Name, false}
+	UIDlessEventsByNode = Index{UIDlessEvents, Node, false}
+	NodesByName         = Index{Nodes, Name, false}
+	NodesByCluster      = Index{Nodes, Scope, true}
+	AllFeeds            = Index{Feeds, Scope, false}
+	SkippedRoutes       = Index{Routes, Scope, true}
+	EpisodesSince       = Index{Episodes, Scope, true}
+	EpisodesByName      = Index{Episodes, Name, false}
+	LossesOf            = Index{Losses, Scope, false}
+	OutboxBehind        = Index{Outbox, Scope, false}
 )
 
 // Indexes lists every query that the store makes. Databases refuse any other,
 // because Firestore's emulator would not notice that it lacks an index.
 var Indexes = []Index{
-	PodsByNode, PodsByWorkload, PodsByApp, PodsByCluster, PodsByName, StraysByName, StraysByNode,
+	PodsByNode, PodsByWorkload, PodsByApp, PodsByCluster, PodsByName, UIDlessEventsByName, UIDlessEventsByNode,
 	NodesByName, NodesByCluster, AllFeeds, SkippedRoutes, EpisodesSince, EpisodesByName, LossesOf, OutboxBehind,
 }
 

@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	sweepEvery   = 10 * time.Minute
-	choreTimeout = time.Minute
+	sweepEvery  = 10 * time.Minute
+	taskTimeout = time.Minute
 )
 
-// doChores runs in the worker because a dead starter is one cause of silence.
-func (w *Worker) doChores(ctx context.Context) {
+// runMaintenance runs in the worker because a dead starter is one cause of silence.
+func (w *Worker) runMaintenance(ctx context.Context) {
 	sweep := time.NewTimer(0)
 	defer sweep.Stop()
 	// The first look comes after a wait, so that a restart's backlog is not taken for silence.
@@ -39,10 +39,10 @@ func (w *Worker) doChores(ctx context.Context) {
 	}
 }
 
-func (w *Worker) do(ctx context.Context, name string, chore func(context.Context) error) {
-	bounded, cancel := context.WithTimeout(ctx, choreTimeout)
+func (w *Worker) do(ctx context.Context, name string, task func(context.Context) error) {
+	bounded, cancel := context.WithTimeout(ctx, taskTimeout)
 	defer cancel()
-	if err := chore(bounded); err != nil && ctx.Err() == nil {
+	if err := task(bounded); err != nil && ctx.Err() == nil {
 		w.deps.Log.Warn("could not "+name, "error", err)
 	}
 }
