@@ -38,6 +38,10 @@ linters:
             - {pkg: database, desc: core does no I/O}
             - {pkg: log, desc: core does no I/O}
             - {pkg: math/rand, desc: the same facts give the same answer}
+        only-the-wiring-sees-all-settings:
+          files: ["$all", "!$test", "!**/cmd/**", "!**/internal/app/**", "!**/internal/cli/doctor/**", "!**/internal/dev/**", "!**/starter/**", "!**/worker/**"]
+          deny:
+            - {pkg: github.com/nodefall/nodefall/internal/app/config, desc: take the few options that the package needs}
     forbidigo:
       forbid:
         - {pattern: '^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$', msg: core has no clock; take the time as an argument}

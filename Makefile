@@ -4,9 +4,8 @@ WORKFLOWCHECK := go.temporal.io/sdk/contrib/tools/workflowcheck@v0.6.0
 SEEDS     ?= 20
 SCALE     ?= 1
 FUZZTIME  ?= 3m
-HISTORIES ?= v1
 
-.PHONY: demo build test test-slow lint soak bench fuzz histories dist
+.PHONY: demo build test test-slow test-race lint soak bench fuzz histories dist
 
 # The demo and the tests install the Temporal CLI themselves if it is missing.
 demo: build
@@ -18,11 +17,17 @@ build:
 test:
 	go test -timeout 20m ./...
 
-# The tests that only the slow tag adds: faults, one seed of the soak, Kubernetes, Terraform and Helm.
+# The tests that only the slow tag adds: faults, the upgrade, one seed of the soak, Kubernetes, Terraform and Helm.
 SLOW_FILES = $(shell grep -rl --include='*_test.go' '^//go:build slow' .)
 test-slow:
 	go test -tags slow -timeout 45m -p 1 $(sort $(dir $(SLOW_FILES))) \
 		-run "^($$(sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(SLOW_FILES) | paste -sd '|' -))$$"
+
+# The packages that share memory between goroutines. Under ./tests, the binary is built with the detector too.
+RACE_PACKAGES = ./workflows ./tests ./cmd/... ./internal/cli/doctor ./internal/core/episode ./internal/dev/... \
+	./internal/ingest/... ./internal/notify/slack ./internal/source/... ./internal/store/...
+test-race:
+	go test -race -timeout 45m -p 1 $(RACE_PACKAGES)
 
 lint:
 	go run $(GOLANGCI_LINT) run ./...
@@ -42,7 +47,9 @@ fuzz:
 
 # Histories of a released version must keep replaying: record a changed workflow into a new folder.
 histories:
-	go test -count 1 -run '^TestStories$$' ./tests -record $(HISTORIES)
+	@test -n "$(HISTORIES)" || { echo "Name a new folder: make histories HISTORIES=NAME" >&2; exit 2; }
+	@test ! -e "tests/testdata/histories/$(HISTORIES)" || { echo "tests/testdata/histories/$(HISTORIES) exists, and is never recorded over: choose a new name" >&2; exit 2; }
+	go test -count 1 -run '^TestStories$$' ./tests -record "$(HISTORIES)"
 
 dist:
 	deploy/dist.sh

@@ -9,20 +9,26 @@ import (
 
 	"go.temporal.io/sdk/activity"
 
-	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/app/metrics"
+	"github.com/nodefall/nodefall/internal/core/alarm"
+	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/notify/delivery"
+	"github.com/nodefall/nodefall/internal/notify/message"
 	"github.com/nodefall/nodefall/internal/store"
 )
 
 // Activities holds what the activities depend on. Each exported method is one.
 type Activities struct {
-	Settings *config.Settings
-	Store    *store.Store
-	Courier  *delivery.Courier
-	Metrics  *metrics.Metrics
-	Log      *slog.Logger
+	Store     *store.Store
+	Projector ingest.Projector
+	Rules     episode.Rules
+	Policy    alarm.Policy
+	Renderer  message.Renderer
+	Sender    *delivery.Sender
+	Now       func() time.Time
+	Metrics   *metrics.Metrics
+	Log       *slog.Logger
 	// Wake signals episodes.
 	Wake func(context.Context, []ingest.Wake) error
 }

@@ -2,14 +2,15 @@ package activities
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/projection"
-	"github.com/nodefall/nodefall/internal/notify/message"
-	"github.com/nodefall/nodefall/internal/notify/outbox"
+	"github.com/nodefall/nodefall/internal/core/workload"
 )
 
 // CorrelateInput says what may have changed in an episode.
@@ -18,83 +19,84 @@ type CorrelateInput struct {
 	Nodes []string `json:"nodes,omitempty"`
 	// All reads the Pods of every loss again.
 	All bool `json:"all,omitempty"`
+	// FindLosses searches the cluster's Nodes for losses whose signal never got through.
+	FindLosses bool `json:"findLosses,omitempty"`
 }
 
 // Summary is what a workflow knows of its episode.
 type Summary struct {
-	End    time.Time `json:"end"`
-	Losses int       `json:"losses"`
-	Pods   int       `json:"pods"`
+	End       time.Time `json:"end"`
+	FirstLoss time.Time `json:"firstLoss,omitzero"`
+	Losses    int       `json:"losses"`
+	Pods      int       `json:"pods"`
+	// WorstService is namespace/name, and empty if no service is known to be hit.
+	WorstService string `json:"worstService,omitempty"`
 	// Impact is that of the least certain loss.
 	Impact string `json:"impact"`
 	Severe bool   `json:"severe"`
 	// Outstanding is set while a loss is unsettled or a service is not back.
 	Outstanding bool `json:"outstanding"`
+
+	// Revision is the message's, and Undelivered is set while there is something to
+	// tell Slack. CorrelateEpisode leaves both empty.
 	Revision    int  `json:"revision"`
-	// Undelivered is set while there is something to tell Slack.
 	Undelivered bool `json:"undelivered"`
 }
 
-// Correlate loads an episode, brings it up to date, and saves it with the message that we want.
-func (a *Activities) Correlate(ctx context.Context, input CorrelateInput) (Summary, error) {
+// CorrelateEpisode loads an episode, brings it up to date with the facts, and saves it.
+func (a *Activities) CorrelateEpisode(ctx context.Context, input CorrelateInput) (Summary, error) {
 	defer heartbeat(ctx)()
 	id, err := projection.ParseEpisodeID(input.ID)
 	if err != nil {
 		return Summary{}, temporal.NewNonRetryableApplicationError(err.Error(), "InvalidEpisodeID", nil)
+	}
+	if activity.GetInfo(ctx).Attempt > 1 {
+		// The attempt before may only be frozen. It must be shut out even if this one finds nothing to save.
+		if err := a.Store.RaiseEpisodeRevision(ctx, input.ID); err != nil {
+			return Summary{}, err
+		}
+	}
+	revision, err := a.Store.EpisodeRevision(ctx, input.ID)
+	if err != nil {
+		return Summary{}, err
 	}
 	previous, stored, err := a.Store.Episode(ctx, input.ID)
 	if err != nil {
 		return Summary{}, err
 	}
 	if !stored {
-		previous = episode.New(id, a.Settings.Bucket.Get())
+		previous = episode.New(id, a.Projector.Bucket)
 	}
-	correlator := episode.Correlator{View: a.Store, Rules: a.Settings.Rules()}
-	next, err := correlator.Correlate(ctx, previous, episode.Request{Nodes: input.Nodes, All: input.All, Now: a.Store.Now().UTC()})
+
+	correlator := episode.Correlator{View: a.Store, Rules: a.Rules}
+	request := episode.Request{Nodes: input.Nodes, All: input.All, FindLosses: input.FindLosses, Now: a.Now().UTC()}
+	next, err := correlator.Correlate(ctx, previous, request)
 	if err != nil || len(next.Losses) == 0 {
 		return Summary{}, err
 	}
-	entries, err := a.Store.Outbox(ctx, next.ID, next.PreviousID())
+	earlier, err := a.Store.Outbox(ctx, next.PreviousID())
 	if err != nil {
 		return Summary{}, err
 	}
-	before, continues := entries[next.PreviousID()]
-	if continues {
-		next.Continues = before.ID
+	if len(earlier) > 0 {
+		next.Continues = next.PreviousID()
 	}
-	if err := a.Store.SaveEpisode(ctx, previous, next); err != nil {
-		return Summary{}, err
-	}
-	draft := message.Renderer{Settings: a.Settings}.Draft(next, before.Permalink())
-	entry, err := a.Store.UpdateOutbox(ctx, next.ID, func(e *outbox.Entry) {
-		e.Cluster, e.Since = id.Cluster, next.Losses[0].At
-		e.Revise(draft, a.hold(next))
-	})
-	if err != nil {
-		return Summary{}, err
-	}
-	user, system := next.PodCounts()
-	summary := Summary{
-		End: next.End, Losses: len(next.Losses), Pods: user + system, Impact: string(next.Impact()), Severe: next.Severe(),
-		Outstanding: next.Outstanding(), Revision: entry.Desired, Undelivered: entry.Unfinished(),
-	}
-	if entry.Desired != entries[next.ID].Desired {
-		a.Log.Info("episode revised", "episode", next.ID, "revision", entry.Desired, "losses", summary.Losses, "pods", summary.Pods, "impact", summary.Impact)
-	}
-	return summary, nil
+	return summarize(next), a.Store.SaveEpisode(ctx, revision, previous, next)
 }
 
-// hold says why an episode is kept out of Slack, if it is.
-func (a *Activities) hold(e episode.Episode) outbox.State {
-	switch {
-	case a.Settings.Shadow:
-		return outbox.Shadow
-	case e.Severe():
-		return ""
-	case e.Voluntary() && !a.Settings.PostRoutineDrains:
-		return outbox.Withheld
-	case !e.Voluntary() && !a.Settings.PostHarmless && e.Impact() != episode.Unknown: // Unknown is not harmless.
-		return outbox.Withheld
+func summarize(e episode.Episode) Summary {
+	user, system := e.PodCounts()
+	summary := Summary{
+		End: e.End, FirstLoss: e.Losses[0].At, Losses: len(e.Losses), Pods: user + system,
+		Impact: string(e.Impact()), Severe: e.Severe(), Outstanding: e.Outstanding(),
 	}
-	return ""
+	// An overdue service is severe, but may rank below a harmless one that lost more of its Pods.
+	worst := slices.IndexFunc(e.Workloads, workload.Row.Severe)
+	if worst < 0 {
+		worst = slices.IndexFunc(e.Workloads, func(r workload.Row) bool { return r.Service != nil })
+	}
+	if worst >= 0 {
+		summary.WorstService = e.Workloads[worst].QualifiedName()
+	}
+	return summary
 }

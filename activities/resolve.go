@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/nodefall/nodefall/internal/core/fact"
-	"github.com/nodefall/nodefall/internal/ingest"
 )
 
 // ResolveInput is the loss of a VM whose cluster was not known.
@@ -18,7 +17,7 @@ type ResolveInput struct {
 // It reports whether the matter is closed.
 func (a *Activities) Resolve(ctx context.Context, input ResolveInput) (bool, error) {
 	defer heartbeat(ctx)()
-	result, err := ingest.Projector{Store: a.Store, Settings: a.Settings}.Resolve(ctx, input.Loss, input.GiveUp)
+	result, err := a.Projector.Resolve(ctx, input.Loss, input.GiveUp)
 	if err != nil || result.Unresolved {
 		return false, err
 	}

@@ -7,8 +7,6 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/nodefall/nodefall/internal/core/fact"
-	"github.com/nodefall/nodefall/internal/notify/message"
-	"github.com/nodefall/nodefall/internal/notify/outbox"
 )
 
 // Silence is a stretch of wall time in which a cluster's feed sent nothing.
@@ -22,21 +20,6 @@ type Silence struct {
 // ID identifies the silence's notice and workflow.
 func (s Silence) ID() string {
 	return "silence/" + s.Cluster.String() + "/" + s.Since.Format("20060102T150405.000Z")
-}
-
-// NoteSilence saves the notice that we want Slack to show.
-func (a *Activities) NoteSilence(ctx context.Context, silence Silence) error {
-	a.Log.Warn("feed silence", "cluster", silence.Cluster, "since", silence.Since, "over", !silence.Resumed.IsZero())
-	draft := message.Renderer{Settings: a.Settings}.Silence(silence.Cluster, silence.Since, silence.Resumed)
-	var hold outbox.State
-	if a.Settings.Shadow {
-		hold = outbox.Shadow
-	}
-	_, err := a.Store.UpdateOutbox(ctx, silence.ID(), func(e *outbox.Entry) {
-		e.Cluster, e.Since = silence.Cluster, silence.Since
-		e.Revise(draft, hold)
-	})
-	return err
 }
 
 // AwaitFeed returns when the feed was heard again. It fails while the silence

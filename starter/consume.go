@@ -30,21 +30,17 @@ const (
 // finishes those in hand. An entry is acknowledged only when it is stored and
 // signalled, or can never be.
 func (s *Starter) Consume(ctx context.Context, subscriber *pubsub.Subscriber) error {
-	drain := s.settings.ShutdownTimeout.Get()
 	subscriber.ReceiveSettings.MaxOutstandingMessages = outstandingEntries
 	subscriber.ReceiveSettings.MaxOutstandingBytes = outstandingBytes
 	// Leases are kept short, so that a killed starter's entries soon go to another.
 	subscriber.ReceiveSettings.MaxDurationPerAckExtension = 20 * time.Second
-	subscriber.ReceiveSettings.ShutdownOptions = &pubsub.ShutdownOptions{Timeout: drain, Behavior: pubsub.ShutdownBehaviorWaitForProcessing}
+	subscriber.ReceiveSettings.ShutdownOptions = &pubsub.ShutdownOptions{Timeout: s.shutdownTimeout, Behavior: pubsub.ShutdownBehaviorWaitForProcessing}
 
 	work, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWork()
 	c := &consumer{
 		Starter: s, work: work, warn: rate.NewLimiter(1, 50),
-		batcher: &batcher{projector: s.projector, entries: make(chan *submission, outstandingEntries)},
-	}
-	if s.settings.Store == "firestore" {
-		c.batcher.linger = firestoreLinger
+		batcher: &batcher{projector: s.projector, linger: s.linger, entries: make(chan *submission, outstandingEntries)},
 	}
 	go c.batcher.run(work)
 	if err := subscriber.Receive(ctx, c.receive); err != nil {

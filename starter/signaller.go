@@ -20,6 +20,7 @@ import (
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/ingest"
+	"github.com/nodefall/nodefall/internal/text/markdown"
 	"github.com/nodefall/nodefall/workflows"
 )
 
@@ -39,29 +40,39 @@ const (
 // Signaller starts and signals workflows.
 type Signaller struct {
 	temporal client.Client
-	settings *config.Settings
 	log      *slog.Logger
+
+	taskQueue    string
+	episodeInput workflows.EpisodeInput
+	clusterWait  time.Duration
 
 	withoutAttributes atomic.Bool
 
 	mu sync.Mutex
 	// next holds, for each episode that is being signalled, the signal that is still gathering Nodes.
-	next map[string]*gathering
+	next map[string]*nextSignal
 }
 
-type gathering struct {
+type nextSignal struct {
 	nodes map[string]bool
 	sent  chan struct{}
 	err   error
 }
 
-func newGathering() *gathering {
-	return &gathering{nodes: map[string]bool{}, sent: make(chan struct{})}
+func newSignal() *nextSignal {
+	return &nextSignal{nodes: map[string]bool{}, sent: make(chan struct{})}
 }
 
 // NewSignaller returns a signaller on an open connection.
 func NewSignaller(temporal client.Client, settings *config.Settings, log *slog.Logger) *Signaller {
-	return &Signaller{temporal: temporal, settings: settings, log: log, next: map[string]*gathering{}}
+	return &Signaller{
+		temporal:     temporal,
+		log:          log,
+		taskQueue:    settings.TaskQueue,
+		episodeInput: workflows.EpisodeInput{Grace: settings.Grace.Get(), Watch: settings.RecoveryWatch.Get()},
+		clusterWait:  settings.ClusterWait.Get(),
+		next:         map[string]*nextSignal{},
+	}
 }
 
 // Wake returns once each episode has been signalled. An episode's first signal
@@ -70,22 +81,23 @@ func (s *Signaller) Wake(ctx context.Context, wakes []ingest.Wake) error {
 	if len(wakes) == 0 {
 		return nil
 	}
-	joined := map[*gathering]bool{}
+	joined := map[*nextSignal]bool{}
 	s.mu.Lock()
 	for _, wake := range wakes {
 		if s.next[wake.Episode] == nil {
-			s.next[wake.Episode] = newGathering()
+			s.next[wake.Episode] = newSignal()
 			go s.sendWhileBusy(wake.Episode)
 		}
-		g := s.next[wake.Episode]
-		g.nodes[wake.Node], joined[g] = true, true
+		signal := s.next[wake.Episode]
+		signal.nodes[wake.Node] = true
+		joined[signal] = true
 	}
 	s.mu.Unlock()
-	for g := range joined {
+	for signal := range joined {
 		select {
-		case <-g.sent:
-			if g.err != nil {
-				return g.err
+		case <-signal.sent:
+			if signal.err != nil {
+				return signal.err
 			}
 		case <-ctx.Done():
 			return ctx.Err()
@@ -97,21 +109,21 @@ func (s *Signaller) Wake(ctx context.Context, wakes []ingest.Wake) error {
 func (s *Signaller) sendWhileBusy(episode string) {
 	for {
 		s.mu.Lock()
-		g := s.next[episode]
-		if len(g.nodes) == 0 {
+		signal := s.next[episode]
+		if len(signal.nodes) == 0 {
 			delete(s.next, episode)
 			s.mu.Unlock()
 			return
 		}
-		s.next[episode] = newGathering()
+		s.next[episode] = newSignal()
 		s.mu.Unlock()
 
-		for nodes := range slices.Chunk(slices.Sorted(maps.Keys(g.nodes)), nodesPerSignal) {
-			if g.err == nil {
-				g.err = s.signalWithStart(context.Background(), episode, workflows.SignalNodes, nodes)
+		for nodes := range slices.Chunk(slices.Sorted(maps.Keys(signal.nodes)), nodesPerSignal) {
+			if signal.err == nil {
+				signal.err = s.signalWithStart(context.Background(), episode, workflows.SignalNodes, nodes)
 			}
 		}
-		close(g.sent)
+		close(signal.sent)
 		time.Sleep(signalSpacing)
 	}
 }
@@ -130,8 +142,10 @@ func (s *Signaller) signalWithStart(ctx context.Context, episode, signal string,
 	defer cancel()
 	short := projection.ShortID(episode)
 	options := client.StartWorkflowOptions{
-		ID: episode, TaskQueue: s.settings.TaskQueue,
-		StaticSummary: fmt.Sprintf("Episode %s: Nodes lost in %.100s, %.100s, from %s", short, id.Cluster.Name, id.Group, id.Start.Format("Jan 2 15:04 MST")),
+		ID: episode, TaskQueue: s.taskQueue,
+		StaticSummary: fmt.Sprintf("Episode %s: Nodes lost in %s, %s", short, markdown.Code(id.Cluster.Name), markdown.Code(id.Group)),
+		// Unlike the current details, these show without a worker.
+		StaticDetails: workflows.RecorrelateHint(episode),
 	}
 	withAttributes := !s.withoutAttributes.Load()
 	if withAttributes {
@@ -140,8 +154,7 @@ func (s *Signaller) signalWithStart(ctx context.Context, episode, signal string,
 			temporal.NewSearchAttributeKeyKeyword(AttributeCluster).ValueSet(id.Cluster.Name),
 		)
 	}
-	input := workflows.EpisodeInput{Grace: s.settings.Grace.Get(), Watch: s.settings.RecoveryWatch.Get()}
-	_, err = s.temporal.SignalWithStartWorkflow(ctx, episode, signal, nodes, options, workflows.Episode, input)
+	_, err = s.temporal.SignalWithStartWorkflow(ctx, episode, signal, nodes, options, workflows.Episode, s.episodeInput)
 	if invalid, ok := errors.AsType[*serviceerror.InvalidArgument](err); ok && withAttributes && strings.Contains(strings.ToLower(invalid.Message), "search attribute") {
 		if !s.withoutAttributes.Swap(true) {
 			s.log.Info("the Temporal namespace lacks the optional search attributes", "names", AttributeShortID+", "+AttributeCluster)
@@ -160,9 +173,9 @@ func (s *Signaller) awaitCluster(ctx context.Context, loss fact.Fact) error {
 	ctx, cancel := context.WithTimeout(ctx, signalTimeout)
 	defer cancel()
 	_, err := s.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: "resolve/" + loss.Cluster.Project + "/" + loss.Name + "/" + loss.ID, TaskQueue: s.settings.TaskQueue,
-		StaticSummary: fmt.Sprintf("Finding the cluster of the lost VM %.100s", loss.Name),
-	}, workflows.Resolve, workflows.ResolveInput{Loss: loss, Wait: s.settings.ClusterWait.Get()})
+		ID: "resolve/" + loss.Cluster.Project + "/" + loss.Name + "/" + loss.ID, TaskQueue: s.taskQueue,
+		StaticSummary: "Finding the cluster of the lost VM " + markdown.Code(loss.Name),
+	}, workflows.Resolve, workflows.ResolveInput{Loss: loss, Wait: s.clusterWait})
 	if err != nil {
 		return fmt.Errorf("start resolving %s: %w", loss.Name, err)
 	}

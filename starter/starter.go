@@ -4,6 +4,7 @@ package starter
 import (
 	"context"
 	"log/slog"
+	"time"
 
 	"go.temporal.io/sdk/client"
 
@@ -19,11 +20,22 @@ type Starter struct {
 	*Signaller
 	projector ingest.Projector
 	metrics   *metrics.Metrics
+	// linger is how long a batch waits for more entries, and shutdownTimeout how long those in hand may take.
+	linger, shutdownTimeout time.Duration
 }
 
 // New returns a starter on open connections.
 func New(s *store.Store, temporal client.Client, settings *config.Settings, m *metrics.Metrics, log *slog.Logger) *Starter {
-	return &Starter{Signaller: NewSignaller(temporal, settings, log), projector: ingest.Projector{Store: s, Settings: settings}, metrics: m}
+	starter := &Starter{
+		Signaller:       NewSignaller(temporal, settings, log),
+		projector:       ingest.Projector{Store: s, Options: settings.IngestOptions()},
+		metrics:         m,
+		shutdownTimeout: settings.ShutdownTimeout.Get(),
+	}
+	if settings.Store.Kind() == store.Firestore {
+		starter.linger = firestoreLinger
+	}
+	return starter
 }
 
 // Apply stores facts from a source other than a subscription, and returns once

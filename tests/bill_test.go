@@ -36,13 +36,13 @@ func BenchmarkBillPerEntry(b *testing.B) {
 	for _, size := range []int{1, 20} {
 		b.Run(fmt.Sprint("batch=", size), func(b *testing.B) {
 			settings, m := config.Defaults(), metrics.New()
-			settings.Store = "sqlite:" + filepath.Join(b.TempDir(), "store.db")
-			s, err := store.Open(b.Context(), settings)
+			settings.Store = store.SQLiteFile(filepath.Join(b.TempDir(), "store.db"))
+			s, err := store.Open(b.Context(), settings.StoreOptions())
 			require.NoError(b, err)
 			defer s.Close()
-			m.Watch(s)
+			m.Watch(s, time.Now)
 			for batch := range slices.Chunk(facts, size) {
-				_, err := ingest.Projector{Store: s, Settings: settings}.Apply(b.Context(), batch)
+				_, err := ingest.Projector{Store: s, Options: settings.IngestOptions()}.Apply(b.Context(), batch)
 				require.NoError(b, err)
 			}
 			total := func(counters *prometheus.CounterVec) (sum float64) {

@@ -86,7 +86,7 @@ func TestTheLabSequenceAsAWhole(t *testing.T) {
 	settings.Cluster = "lab"
 	lab := simulate.New("lab", time.Date(2026, 12, 25, 11, 30, 0, 0, time.UTC))
 	lab.SystemEvent("preempted", "lab-node-a", "zone-a", 49740*time.Millisecond)
-	export, err := replay.Load(t.Context(), settings, replay.Input{Paths: []string{labSequence, "-"}, Stdin: bytes.NewReader(lab.Take()[0]), Warnings: io.Discard})
+	export, err := replay.Load(t.Context(), settings.ReplayOptions(), replay.Input{Paths: []string{labSequence, "-"}, Stdin: bytes.NewReader(lab.Take()[0]), Warnings: io.Discard})
 	require.NoError(t, err)
 
 	for offset, want := range map[time.Duration][]string{
@@ -97,7 +97,7 @@ func TestTheLabSequenceAsAWhole(t *testing.T) {
 		49700 * time.Millisecond: {"b1", "legacy", "pinned", "shutdown"},
 		time.Minute:              nil, // The Pods left bound to the name stay with the old generation.
 	} {
-		occupancy, err := podquery.Finder{View: export, Settings: settings}.OnNode(t.Context(), "lab-node-a", lab.Origin.Add(offset))
+		occupancy, err := podquery.Finder{View: export, Rules: settings.Rules()}.OnNode(t.Context(), "lab-node-a", lab.Origin.Add(offset))
 		require.NoError(t, err)
 		var names []string
 		for _, pod := range occupancy.Pods {
@@ -106,7 +106,7 @@ func TestTheLabSequenceAsAWhole(t *testing.T) {
 		assert.Equal(t, want, names, offset)
 		assert.True(t, occupancy.Trusted)
 	}
-	history, err := podquery.Finder{View: export, Settings: settings}.OfPod(t.Context(), "demo/shutdown")
+	history, err := podquery.Finder{View: export, Rules: settings.Rules()}.OfPod(t.Context(), "demo/shutdown")
 	require.NoError(t, err)
 	require.Len(t, history.Pods[0].Hits, 1)
 	assert.Equal(t, "-/-/lab/zone-a/20261225T1130Z", history.Pods[0].Hits[0].Episode)

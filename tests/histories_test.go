@@ -21,7 +21,7 @@ import (
 	"github.com/nodefall/nodefall/worker"
 )
 
-var record = flag.String("record", "", "record workflow histories into this `folder` of testdata/histories")
+var record = flag.String("record", "", "record workflow histories into this new `folder` of testdata/histories")
 
 var quiet = log.NewStructuredLogger(slog.New(slog.DiscardHandler))
 
@@ -64,6 +64,31 @@ var stories = map[string]func(*rig, *incident) string{
 		i.preempt()
 		i.recover()
 		return r.awaitMessage(2, episode.Settled).ID
+	},
+	"duplicate": func(r *rig, i *incident) string {
+		r.slack.SetHistoryLag(time.Hour)
+		r.slack.Script("chat.postMessage", slackstandin.StoreThenCut())
+		r.slack.Script("chat.update", slackstandin.RateLimited(second))
+		i.preempt()
+		r.eventually(func(t *assert.CollectT) { assert.Len(t, r.messages(), 2) })
+		r.slack.SetHistoryLag(0)
+		i.recover()
+		return r.awaitMessage(2, episode.Settled).ID
+	},
+	"replies": func(r *rig, i *incident) string {
+		r.run(r.tb, "bootstrap", r.write("snapshot.json", i.Snapshot()), "--cluster", i.ID.String())
+		r.slack.SetThreadRefusal("restricted_action_thread_locked")
+		i.preempt()
+		id := r.awaitMessage(2, episode.Provisional).ID
+		i.Pulses(10*second, 6*time.Minute)
+		i.send()
+		r.eventually(func(t *assert.CollectT) { assert.Len(t, r.messages(), 2) })
+		r.slack.SetThreadRefusal("")
+		i.web.Run(i.spare, 7*time.Minute)
+		i.web.Run(i.spare, 7*time.Minute)
+		i.send()
+		r.eventually(func(t *assert.CollectT) { assert.Len(t, r.messages()[0].Replies, 1) })
+		return id
 	},
 	"recorrelation": func(r *rig, i *incident) string {
 		i.preempt()
@@ -108,11 +133,18 @@ func TestStories(t *testing.T) {
 	t.Parallel()
 	host, err := os.Hostname()
 	require.NoError(t, err)
+	folder := filepath.Join("testdata/histories", *record)
+	if *record != "" {
+		require.NoError(t, os.Mkdir(folder, 0o755), "saved histories are never recorded over: choose a new name")
+	}
 	for name, play := range stories {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, parts{})
 			r.set("NODEFALL_GRACE=2s")
+			if name == "duplicate" {
+				r.set("NODEFALL_SLACK_HISTORY_LAG=100ms") // The watch for duplicates lasts 60 of these.
+			}
 			r.serve("serve")
 			id := play(r, r.incident())
 			r.awaitClosed(id)
@@ -123,8 +155,6 @@ func TestStories(t *testing.T) {
 			saved, err := temporalproto.CustomJSONMarshalOptions{Indent: " "}.Marshal(r.history(id, ""))
 			require.NoError(t, err)
 			saved = regexp.MustCompile(`([@"])`+regexp.QuoteMeta(host)+`([@:"])`).ReplaceAll(saved, []byte("${1}recorder$2"))
-			folder := filepath.Join("testdata/histories", *record)
-			require.NoError(t, os.MkdirAll(folder, 0o755))
 			require.NoError(t, os.WriteFile(filepath.Join(folder, name+".json"), saved, 0o644))
 		})
 	}

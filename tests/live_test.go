@@ -22,6 +22,7 @@ import (
 	"github.com/nodefall/nodefall/internal/cli/replay"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/dev/slackstandin"
 	"github.com/nodefall/nodefall/internal/dev/testbed"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
@@ -104,7 +105,11 @@ func TestTheCanaryNeverLeavesTheParser(t *testing.T) {
 	for place, present := range map[string]string{"store": "collector-v2", "histories": "gke-storefront", "Slack": "payments/api", "log": "malformed"} {
 		assert.Contains(t, outputs[place], present, place)
 	}
-	assert.NotContains(t, outputs["histories"], "collector-v2", "Pod lists belong in the store")
+	for _, e := range r.episodes(t) {
+		for _, pod := range e.Pods() {
+			assert.False(t, strings.Contains(outputs["histories"], pod.Name), "Pod lists belong in the store, and %s is in a history", pod.Name)
+		}
+	}
 	for place, output := range outputs {
 		assert.False(t, slices.ContainsFunc([]string{truth.Canary, slackstandin.Token}, func(secret string) bool { return strings.Contains(output, secret) }), place)
 	}
@@ -159,6 +164,27 @@ func TestRecorrelateEditsTheMessageWhenTheAnswerChanges(t *testing.T) {
 		require.NoError(t, answer.Get(&state))
 		assert.Equal(t, []int{1, 2, after.Delivery.DesiredRevision}, []int{state.Losses, state.Pods, state.Delivered})
 	})
+}
+
+func TestRecorrelateFindsAnEpisodeThatWasNeverCorrelated(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, parts{})
+	p := r.serve("starter")
+	i := r.incident()
+	i.lost.Preempt(10 * second)
+	entries := i.Take()
+	r.publish(entries)
+	r.awaitEntries(p, len(entries))
+	id := r.awaitWorkflow("Episode")
+	require.NoError(t, p.Stop(patience))
+	require.NoError(t, r.temporal.Client.TerminateWorkflow(t.Context(), id, "", "by mistake"))
+
+	r.serve("worker")
+	require.Empty(t, r.episodes(t))
+	for _, form := range []string{projection.ShortID(id), id} {
+		assert.Contains(t, string(r.run(t, "recorrelate", form)), id)
+	}
+	r.awaitMessage(2, episode.Provisional)
 }
 
 func TestShadowModeStoresEverythingAndSendsNothing(t *testing.T) {

@@ -40,6 +40,8 @@ func (r *rig) start(args ...string) *process {
 	require.NoError(r.tb, err)
 	r.tb.Cleanup(func() {
 		p.Kill()
+		_, race, _ := strings.Cut(p.logged(), "WARNING: DATA RACE")
+		assert.Empty(r.tb, race)
 		if log := p.logged(); r.tb.Failed() {
 			r.tb.Logf("nodefall %v:\n%s", args, log[max(0, len(log)-6000):])
 		}

@@ -78,7 +78,7 @@ func only(entries [][]byte, texts ...string) [][]byte {
 func replayed(tb testing.TB, settings *config.Settings, entries [][]byte, input replay.Input) *replay.Result {
 	tb.Helper()
 	input.Paths, input.Stdin, input.Warnings = []string{"-"}, bytes.NewReader(bytes.Join(entries, []byte("\n"))), io.Discard
-	export, err := replay.Load(tb.Context(), settings, input)
+	export, err := replay.Load(tb.Context(), settings.ReplayOptions(), input)
 	require.NoError(tb, err)
 	result, err := export.Result(tb.Context())
 	require.NoError(tb, err)

@@ -21,7 +21,6 @@ import (
 	"github.com/nodefall/nodefall/internal/dev/local"
 	"github.com/nodefall/nodefall/internal/dev/slackstandin"
 	"github.com/nodefall/nodefall/internal/dev/testbed"
-	"github.com/nodefall/nodefall/internal/notify/message"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 )
 
@@ -49,6 +48,8 @@ type rig struct {
 	temporal *local.Temporal
 	pubsub   *local.PubSub
 	slack    *local.Slack
+	// binary replaces today's for the commands that are started later.
+	binary string
 }
 
 func newRig(tb testing.TB, p parts) *rig {
@@ -95,7 +96,7 @@ func (r *rig) write(name string, content []byte) string {
 }
 
 func (r *rig) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(testbed.Binary(r.tb), args...)
+	cmd := exec.Command(cmp.Or(r.binary, testbed.Binary(r.tb)), args...)
 	cmd.Env, cmd.Dir = r.env, r.dir
 	return cmd
 }
@@ -163,19 +164,23 @@ func (r *rig) requireChannelShows(t require.TestingT, episodes []listing.Item) {
 		require.Equal(t, outbox.Delivered, e.Delivery.State, "last error: %s", e.Delivery.LastError)
 		require.Equal(t, e.Delivery.DesiredRevision, e.Delivery.DeliveredRevision)
 		permalinks[e.ID] = (&outbox.Entry{Channel: e.Delivery.Channel, Post: outbox.Post{TS: e.Delivery.TS}}).Permalink()
-		want := message.Renderer{Settings: config.Defaults()}.Draft(e.Episode, permalinks[e.Continues]).Post
+		want := draftOf(config.Defaults(), e.Episode, permalinks[e.Continues]).Post
 		require.Equal(t, want.Blocks, blocksOf(byTS[e.Delivery.TS]))
 	}
 }
 
-func blocksOf(m slackstandin.Message) (blocks []message.Block) {
+func blocksOf(m slackstandin.Message) (blocks []outbox.Block) {
 	for _, block := range m.Blocks {
 		switch b := block.(type) {
 		case *slack.SectionBlock:
-			blocks = append(blocks, message.Block{Text: b.Text.Text})
+			blocks = append(blocks, outbox.Block{Text: b.Text.Text})
 		case *slack.ContextBlock:
-			blocks = append(blocks, message.Block{Text: b.ContextElements.Elements[0].(*slack.TextBlockObject).Text, Small: true})
+			blocks = append(blocks, outbox.Block{Text: b.ContextElements.Elements[0].(*slack.TextBlockObject).Text, Small: true})
 		}
 	}
 	return blocks
+}
+
+func draftOf(settings *config.Settings, e episode.Episode, previousURL string) outbox.Draft {
+	return settings.Renderer().Draft(e, settings.AlarmPolicy().Decide(e), previousURL)
 }

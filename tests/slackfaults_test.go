@@ -114,7 +114,7 @@ func TestARateLimitIsWaitedOut(t *testing.T) {
 		calls := r.slack.CallsTo(method)
 		assert.GreaterOrEqual(t, calls[1].Time.Sub(calls[0].Time), 4*second, method)
 	}
-	assert.Empty(t, r.slack.CallsTo(readHistory), "a 429 leaves no doubt")
+	assert.Empty(t, r.slack.CallsTo(readHistory), "after a 429 the post certainly did not arrive")
 }
 
 func TestTheEpisodeIsKeptUntilSlackIsFixed(t *testing.T) {

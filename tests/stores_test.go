@@ -13,7 +13,6 @@ import (
 	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/cli/listing"
 	"github.com/nodefall/nodefall/internal/core/episode"
-	"github.com/nodefall/nodefall/internal/notify/message"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 	"github.com/nodefall/nodefall/internal/store"
 )
@@ -29,16 +28,20 @@ func TestSavedStoresOpenWhole(t *testing.T) {
 		content, err := os.ReadFile(file)
 		require.NoError(t, err)
 		settings := config.Defaults()
-		settings.Store = "sqlite:" + (&rig{tb: t, dir: t.TempDir()}).write("saved.db", content)
-		s, err := store.Open(t.Context(), settings)
+		// Nothing has expired at the zero time.
+		var now time.Time
+		options := settings.StoreOptions()
+		options.Address = store.SQLiteFile((&rig{tb: t, dir: t.TempDir()}).write("saved.db", content))
+		options.Now = func() time.Time { return now }
+		s, err := store.Open(t.Context(), options)
 		require.NoError(t, err)
 		defer s.Close()
 		feeds, err := s.Feeds(t.Context())
 		require.NoError(t, err)
 		require.Len(t, feeds, 1)
-		s.Now = func() time.Time { return feeds[0].HeardAt }
+		now = feeds[0].HeardAt
 
-		listed, err := listing.Since(t.Context(), s, message.Renderer{Settings: settings}, time.Time{})
+		listed, err := listing.Since(t.Context(), s, settings.Renderer(), "", time.Time{})
 		require.NoError(t, err)
 		require.Len(t, listed.Episodes, 1)
 		saved := listed.Episodes[0]
@@ -48,7 +51,7 @@ func TestSavedStoresOpenWhole(t *testing.T) {
 		assert.Equal(t, []int{3, 1, 12}, []int{saved.Workloads[0].Before, saved.Workloads[0].Fewest, *saved.Workloads[0].RecoverySeconds})
 		assert.True(t, saved.Workloads[0].Complete)
 
-		again, err := episode.Correlator{View: s, Rules: settings.Rules()}.Correlate(t.Context(), saved.Episode, episode.Request{All: true, Now: s.Now()})
+		again, err := episode.Correlator{View: s, Rules: settings.Rules()}.Correlate(t.Context(), saved.Episode, episode.Request{All: true, Now: now})
 		require.NoError(t, err)
 		assert.Equal(t, saved.Episode, again, "its Pods, Nodes and feed give the same answer")
 	}
@@ -71,6 +74,8 @@ func TestAStoreOutlivesItsProcess(t *testing.T) {
 	if *saveStore != "" {
 		content, err := os.ReadFile(r.database())
 		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(filepath.Join("testdata/stores", *saveStore+".sqlite"), content, 0o644))
+		path := filepath.Join("testdata/stores", *saveStore+".sqlite")
+		require.NoFileExists(t, path, "a saved store is never written over: choose a new name")
+		require.NoError(t, os.WriteFile(path, content, 0o644))
 	}
 }

@@ -19,7 +19,6 @@ import (
 	"github.com/nodefall/nodefall/internal/dev/simulate"
 	"github.com/nodefall/nodefall/internal/dev/slackstandin"
 	"github.com/nodefall/nodefall/internal/dev/testbed"
-	"github.com/nodefall/nodefall/internal/notify/message"
 )
 
 // BenchmarkStorm loses 1,000 Nodes with 30,000 Pods in three zones in 60 s of wall
@@ -54,7 +53,7 @@ func BenchmarkStorm(b *testing.B) {
 	want := replayed(b, config.Defaults(), slices.Concat(append(waves, projection)...), replay.Input{})
 	final := map[string]bool{}
 	for _, e := range want.Episodes {
-		final[fmt.Sprint(message.Renderer{Settings: config.Defaults()}.Draft(e, "").Post.Blocks)] = true
+		final[fmt.Sprint(draftOf(config.Defaults(), e, "").Post.Blocks)] = true
 	}
 
 	r := newRig(b, parts{temporal: testbed.Temporal(b), googlePubSub: true})

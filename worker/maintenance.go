@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/nodefall/nodefall/activities"
+	"github.com/nodefall/nodefall/internal/text/markdown"
 	"github.com/nodefall/nodefall/workflows"
 )
 
@@ -23,13 +24,13 @@ func (w *Worker) runMaintenance(ctx context.Context) {
 	defer sweep.Stop()
 	// The first look comes after a wait, so that a restart's backlog is not taken for silence.
 	var listen <-chan time.Time
-	if after := w.deps.Settings.SilenceAfter.Get(); after > 0 {
-		listen = time.Tick(min(after/4, 30*time.Second))
+	if w.silenceAfter > 0 {
+		listen = time.Tick(min(w.silenceAfter/4, 30*time.Second))
 	}
 	for {
 		select {
 		case <-sweep.C:
-			w.do(ctx, "sweep expired records", w.deps.Store.Sweep)
+			w.do(ctx, "sweep expired records", w.activities.Store.Sweep)
 			sweep.Reset(sweepEvery)
 		case <-listen:
 			w.do(ctx, "look for silent feeds", w.noticeSilence)
@@ -43,22 +44,22 @@ func (w *Worker) do(ctx context.Context, name string, task func(context.Context)
 	bounded, cancel := context.WithTimeout(ctx, taskTimeout)
 	defer cancel()
 	if err := task(bounded); err != nil && ctx.Err() == nil {
-		w.deps.Log.Warn("could not "+name, "error", err)
+		w.log.Warn("could not "+name, "error", err)
 	}
 }
 
 // noticeSilence starts a workflow for each feed that had pulses and has stopped.
 // The ID names the silence, so any number of workers start it once.
 func (w *Worker) noticeSilence(ctx context.Context) error {
-	feeds, err := w.deps.Store.Feeds(ctx)
+	feeds, err := w.activities.Store.Feeds(ctx)
 	for _, feed := range feeds {
-		silentFor := w.deps.Store.Now().Sub(feed.HeardAt)
-		if len(feed.Pulses) == 0 || silentFor < w.deps.Settings.SilenceAfter.Get() || silentFor > workflows.SilenceLimit || !w.deps.Settings.Router().Ours(feed.Cluster) {
+		silentFor := w.activities.Now().Sub(feed.HeardAt)
+		if len(feed.Pulses) == 0 || silentFor < w.silenceAfter || silentFor > workflows.SilenceLimit || !w.router.Ours(feed.Cluster) {
 			continue
 		}
 		silence := activities.Silence{Cluster: feed.Cluster, Since: feed.HeardAt}
 		_, startErr := w.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-			ID: silence.ID(), TaskQueue: w.deps.Settings.TaskQueue, StaticSummary: "The feed of " + feed.Cluster.Name + " is silent",
+			ID: silence.ID(), TaskQueue: w.taskQueue, StaticSummary: "The feed of " + markdown.Code(feed.Cluster.Name) + " is silent",
 			WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 		}, workflows.Silence, silence)
 		err = errors.Join(err, startErr)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
@@ -12,7 +13,10 @@ import (
 	"github.com/nodefall/nodefall/activities"
 	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/app/metrics"
+	"github.com/nodefall/nodefall/internal/core/route"
+	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/notify/delivery"
+	"github.com/nodefall/nodefall/internal/notify/slack"
 	"github.com/nodefall/nodefall/internal/store"
 	"github.com/nodefall/nodefall/starter"
 	"github.com/nodefall/nodefall/workflows"
@@ -23,17 +27,39 @@ const concurrentActivities = 64
 
 // Worker runs workflows and activities, and the maintenance that goes by the clock.
 type Worker struct {
-	temporal client.Client
-	deps     *activities.Activities
+	temporal   client.Client
+	activities *activities.Activities
+	log        *slog.Logger
+
+	taskQueue                     string
+	router                        route.Router
+	silenceAfter, shutdownTimeout time.Duration
 }
 
 // New returns a worker on open connections.
 func New(s *store.Store, temporal client.Client, settings *config.Settings, m *metrics.Metrics, log *slog.Logger) *Worker {
-	return &Worker{temporal: temporal, deps: &activities.Activities{
-		Settings: settings, Store: s, Metrics: m, Log: log,
-		Courier: delivery.New(s, settings, m, log),
-		Wake:    starter.NewSignaller(temporal, settings, log).Wake,
-	}}
+	slackClient := slack.New(settings.SlackOptions())
+	slackClient.Observe = m.SlackCall
+	return &Worker{
+		temporal:        temporal,
+		log:             log,
+		taskQueue:       settings.TaskQueue,
+		router:          settings.Router(),
+		silenceAfter:    settings.SilenceAfter.Get(),
+		shutdownTimeout: settings.ShutdownTimeout.Get(),
+		activities: &activities.Activities{
+			Store:     s,
+			Projector: ingest.Projector{Store: s, Options: settings.IngestOptions()},
+			Rules:     settings.Rules(),
+			Policy:    settings.AlarmPolicy(),
+			Renderer:  settings.Renderer(),
+			Sender:    &delivery.Sender{Options: settings.DeliveryOptions(), Store: s, Slack: slackClient, Log: log, FirstPost: m.FirstPost.Observe},
+			Now:       time.Now,
+			Metrics:   m,
+			Log:       log,
+			Wake:      starter.NewSignaller(temporal, settings, log).Wake,
+		},
+	}
 }
 
 // RegisterWorkflows registers every workflow, with a worker or with a replayer of saved histories.
@@ -47,13 +73,14 @@ func RegisterWorkflows(registry interface{ RegisterWorkflow(any) }) {
 func (w *Worker) Run(ctx context.Context) error {
 	running, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	poller := worker.New(w.temporal, w.deps.Settings.TaskQueue, worker.Options{
-		WorkerStopTimeout:                  w.deps.Settings.ShutdownTimeout.Get(),
-		MaxConcurrentActivityExecutionSize: concurrentActivities,
-		OnFatalError:                       fail,
+	poller := worker.New(w.temporal, w.taskQueue, worker.Options{
+		WorkerStopTimeout:                       w.shutdownTimeout,
+		MaxConcurrentActivityExecutionSize:      concurrentActivities,
+		MaxConcurrentLocalActivityExecutionSize: concurrentActivities,
+		OnFatalError:                            fail,
 	})
 	RegisterWorkflows(poller)
-	poller.RegisterActivity(w.deps)
+	poller.RegisterActivity(w.activities)
 	if err := poller.Start(); err != nil {
 		return fmt.Errorf("start the worker: %w", err)
 	}

@@ -11,28 +11,39 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/testsuite"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/nodefall/nodefall/activities"
+	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/notify/delivery"
 	"github.com/nodefall/nodefall/workflows"
 )
 
-var input = workflows.EpisodeInput{Grace: 5 * time.Minute, Watch: time.Hour}
+var (
+	input = workflows.EpisodeInput{Grace: 5 * time.Minute, Watch: time.Hour}
+	start = time.Date(2026, 3, 3, 2, 13, 0, 0, time.UTC)
+)
 
-// clockwork runs a workflow in virtual time, on activities that note when they were called.
+func newEnvironment() *testsuite.TestWorkflowEnvironment {
+	var suite testsuite.WorkflowTestSuite
+	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
+	env := suite.NewTestWorkflowEnvironment()
+	env.SetStartTime(start)
+	// This is wall time. It bounds a hang, and measures nothing.
+	return env.SetTestTimeout(time.Minute)
+}
+
+// clockwork runs a workflow in virtual time, on activities that only note when they were called.
 type clockwork struct {
 	*testsuite.TestWorkflowEnvironment
-	start time.Time
-	// summary and progress give the activities' results at a time since the start.
-	summary  func(time.Duration) activities.Summary
-	progress func(time.Duration) delivery.Progress
+	// summary gives a correlation's result at a time since the start.
+	summary func(time.Duration) activities.Summary
 
 	correlations []correlation
-	deliveries   []time.Duration
 }
 
 type correlation struct {
@@ -41,24 +52,19 @@ type correlation struct {
 }
 
 func newClockwork() *clockwork {
-	var suite testsuite.WorkflowTestSuite
-	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
-	c := &clockwork{TestWorkflowEnvironment: suite.NewTestWorkflowEnvironment(), start: time.Date(2026, 3, 3, 2, 13, 0, 0, time.UTC)}
-	c.SetStartTime(c.start)
+	c := &clockwork{TestWorkflowEnvironment: newEnvironment()}
 	c.summary = func(time.Duration) activities.Summary { return activities.Summary{} }
-	c.progress = func(time.Duration) delivery.Progress { return delivery.Progress{} }
 	c.RegisterActivityWithOptions(func(_ context.Context, in activities.CorrelateInput) (activities.Summary, error) {
 		c.correlations = append(c.correlations, correlation{c.elapsed(), in})
 		return c.summary(c.elapsed()), nil
-	}, activity.RegisterOptions{Name: "Correlate"})
-	c.RegisterActivityWithOptions(func(context.Context, string) (delivery.Progress, error) {
-		c.deliveries = append(c.deliveries, c.elapsed())
-		return c.progress(c.elapsed()), nil
-	}, activity.RegisterOptions{Name: "Deliver"})
+	}, activity.RegisterOptions{Name: "CorrelateEpisode"})
+	c.RegisterActivityWithOptions(func(context.Context, string) (delivery.Result, error) {
+		return delivery.Result{}, nil
+	}, activity.RegisterOptions{Name: "RenderEpisode"})
 	return c
 }
 
-func (c *clockwork) elapsed() time.Duration { return c.Now().Sub(c.start) }
+func (c *clockwork) elapsed() time.Duration { return c.Now().Sub(start) }
 
 func (c *clockwork) signalAt(at time.Duration, nodes ...string) {
 	c.RegisterDelayedCallback(func() { c.SignalWorkflow(workflows.SignalNodes, nodes) }, at)
@@ -73,14 +79,10 @@ func (c *clockwork) last() correlation { return c.correlations[len(c.correlation
 
 func TestTheFirstSignalGoesAtOnceAndABurstSharesTheNext(t *testing.T) {
 	c := newClockwork()
-	c.summary = func(time.Duration) activities.Summary {
-		return activities.Summary{Revision: 1, Undelivered: len(c.deliveries) == 0}
-	}
 	c.signalAt(time.Minute, "first")
 	c.signalAt(time.Minute+300*time.Millisecond, "b", "a")
 	c.signalAt(time.Minute+600*time.Millisecond, "a", "c")
 	c.run(t)
-	assert.Equal(t, []time.Duration{0}, c.deliveries)
 	burst := c.after(time.Minute - 1)
 	assert.Equal(t, []time.Duration{time.Minute, time.Minute + time.Second}, []time.Duration{burst[0].at, burst[1].at})
 	assert.Equal(t, [][]string{{"first"}, {"a", "b", "c"}}, [][]string{burst[0].Nodes, burst[1].Nodes})
@@ -101,7 +103,7 @@ func TestWhenAnEpisodeCloses(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := newClockwork()
 			c.summary = func(at time.Duration) activities.Summary {
-				return activities.Summary{End: c.start.Add(want.bucketEnd), Outstanding: at < want.outstandingFor}
+				return activities.Summary{End: start.Add(want.bucketEnd), Outstanding: at < want.outstandingFor}
 			}
 			c.signalAt(want.lastSignal, "last")
 			c.run(t)
@@ -112,14 +114,43 @@ func TestWhenAnEpisodeCloses(t *testing.T) {
 	}
 }
 
-func TestAnEpisodeStaysOpenUntilSlackIsUpToDate(t *testing.T) {
-	c := newClockwork()
-	c.summary = func(time.Duration) activities.Summary { return activities.Summary{Revision: 1, Undelivered: true} }
-	c.progress = func(at time.Duration) delivery.Progress {
-		return delivery.Progress{Unfinished: at < 3*time.Hour, Wait: time.Hour}
-	}
-	c.run(t)
-	assert.Equal(t, []time.Duration{0, time.Hour, 2 * time.Hour, 3 * time.Hour}, c.deliveries)
+func TestTheDetailsAndTheStateSayWhereThingsStand(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	s.at(10*second, func() {
+		assert.Contains(t, s.details(), "revision 1 of 1 is delivered")
+		assert.Contains(t, s.details(), "Send the `recorrelate` signal")
+		s.addLatePod()
+	})
+	state := s.play()
+	assert.Equal(t, []int{2, 2}, []int{state.Revision, state.Delivered})
+	assert.Equal(t, "Worst service: `shop/web`. First loss: 2026-03-03 02:13:00 UTC.\n\n"+
+		"Nodes lost: 1. Pods hit: 3. Impact: provisional, not yet settled or recovered.\n\n"+
+		"Slack: revision 2 of 2 is delivered.\n\n"+
+		"A closed workflow takes no signal. To work the episode out again, run `nodefall recorrelate "+projection.ShortID(s.id)+"`.", s.details())
+
+	// A run that has nothing to send still knows what Slack shows.
+	s.env = newEnvironment()
+	s.env.RegisterActivity(s.activities)
+	s.env.SetStartWorkflowOptions(client.StartWorkflowOptions{ID: s.id})
+	assert.Equal(t, 2, s.play().Delivered)
+	assert.Len(t, s.slack.Calls(), 2)
+}
+
+func TestANewWordingReachesTheMessageWithoutANewAnswer(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	s.play()
+	before, err := s.activities.Store.EpisodeRevision(t.Context(), s.id)
+	require.NoError(t, err)
+	s.activities.Renderer.Language = "ko"
+	result, err := s.activities.RenderEpisode(t.Context(), s.id)
+	require.NoError(t, err)
+	require.NotNil(t, result.Plan.Edit)
+	assert.Equal(t, 2, result.Plan.Edit.Revision)
+	after, err := s.activities.Store.EpisodeRevision(t.Context(), s.id)
+	require.NoError(t, err)
+	assert.Equal(t, before, after)
 }
 
 func TestASignalAtTheMomentOfClosingIsCorrelated(t *testing.T) {
@@ -139,10 +170,9 @@ func TestASignalAtTheMomentOfClosingIsCorrelated(t *testing.T) {
 
 func TestContinuingAsNewCarriesWhatWasSignalled(t *testing.T) {
 	c := newClockwork()
-	c.RegisterDelayedCallback(func() {
-		c.SetContinueAsNewSuggested(true)
-		c.SignalWorkflow(workflows.SignalNodes, []string{"unread"})
-	}, 10*time.Second)
+	// The signal is still waiting for others to gather.
+	c.signalAt(300*time.Millisecond, "unread")
+	c.RegisterDelayedCallback(func() { c.SetContinueAsNewSuggested(true) }, 600*time.Millisecond)
 	c.ExecuteWorkflow(workflows.Episode, input)
 	continued, ok := errors.AsType[*workflow.ContinueAsNewError](c.GetWorkflowError())
 	require.True(t, ok)

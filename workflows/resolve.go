@@ -23,13 +23,17 @@ func Resolve(ctx workflow.Context, input ResolveInput) error {
 	for waited := time.Duration(0); ; {
 		// A long wait polls less often, so that the history stays short.
 		pause := min(pollInterval(waited, max(input.Wait/30, 20*time.Second)), input.Wait-waited)
-		if err := workflow.Sleep(ctx, pause); err != nil {
+		if err := sleep(ctx, pause, "Wait for the VM's Node to become known"); err != nil {
 			return err
 		}
 		waited = workflow.Now(ctx).Sub(began)
 		var done bool
 		attempt := activities.ResolveInput{Loss: input.Loss, GiveUp: waited >= input.Wait}
-		if err := workflow.ExecuteActivity(ctx, act.Resolve, attempt).Get(ctx, &done); err != nil || done {
+		summary := "Look for the VM's cluster"
+		if attempt.GiveUp {
+			summary += " one last time"
+		}
+		if err := workflow.ExecuteActivity(withSummary(ctx, summary), act.Resolve, attempt).Get(ctx, &done); err != nil || done {
 			return err
 		}
 	}

@@ -34,6 +34,34 @@ func withRetries(ctx workflow.Context) workflow.Context {
 	})
 }
 
+// isHistoryV1 reports whether the run was begun by a release in which one activity did all of delivery.
+func isHistoryV1(ctx workflow.Context) bool {
+	return workflow.GetVersion(ctx, "delivery-steps", workflow.DefaultVersion, 1) == workflow.DefaultVersion
+}
+
+// withSummary names the next activity in the Temporal UI.
+func withSummary(ctx workflow.Context, summary string) workflow.Context {
+	options := workflow.GetActivityOptions(ctx)
+	options.Summary = summary
+	return workflow.WithActivityOptions(ctx, options)
+}
+
+// sleep waits on a timer that the Temporal UI shows with the summary.
+func sleep(ctx workflow.Context, d time.Duration, summary string) error {
+	return workflow.NewTimerWithOptions(ctx, d, workflow.TimerOptions{Summary: summary}).Get(ctx, nil)
+}
+
+// awaitFor is sleep, but ends as soon as the condition holds.
+func awaitFor(ctx workflow.Context, d time.Duration, summary string, condition func() bool) error {
+	if condition() {
+		return nil
+	}
+	ctx, cancelTimer := workflow.WithCancel(ctx)
+	defer cancelTimer()
+	_, err := workflow.AwaitWithOptions(ctx, workflow.AwaitOptions{Timeout: d, TimerOptions: workflow.TimerOptions{Summary: summary}}, condition)
+	return err
+}
+
 // pollInterval backs off in step with how long nothing has happened.
 func pollInterval(quietFor, longest time.Duration) time.Duration {
 	return min(max(quietFor/4, time.Second), longest)

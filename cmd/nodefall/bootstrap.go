@@ -34,7 +34,8 @@ func (a *app) bootstrapCommand() *cobra.Command {
 			if len(args) == 1 {
 				saved.path = args[0]
 			}
-			b.Settings, b.Progress, b.Lag = a.settings, cmd.ErrOrStderr(), lag.Get()
+			b.Options, b.Cluster = a.settings.IngestOptions(), a.settings.Cluster
+			b.Progress, b.Lag = cmd.ErrOrStderr(), lag.Get()
 			if saved.path != "" {
 				read := sync.OnceValues(func() (*snapshot.Snapshot, error) {
 					return snapshot.ReadFile(saved.path, cmd.InOrStdin(), saved.at.Time)
@@ -66,7 +67,7 @@ func (a *app) bootstrap(cmd *cobra.Command, b bootstrap.Bootstrap) (err error) {
 	if b.Verify {
 		open = store.OpenExisting
 	}
-	if b.Store, err = open(cmd.Context(), a.settings); err != nil {
+	if b.Store, err = open(cmd.Context(), a.settings.StoreOptions()); err != nil {
 		return err
 	}
 	defer b.Store.Close()

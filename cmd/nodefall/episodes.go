@@ -10,7 +10,6 @@ import (
 	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/app/service"
 	"github.com/nodefall/nodefall/internal/cli/listing"
-	"github.com/nodefall/nodefall/internal/notify/message"
 	"github.com/nodefall/nodefall/internal/store"
 	"github.com/nodefall/nodefall/internal/text/timetext"
 	"github.com/nodefall/nodefall/starter"
@@ -24,7 +23,7 @@ func (a *app) episodesCommand() *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.read(cmd, func(ctx context.Context, s *store.Store) (printer, error) {
-				renderer := message.Renderer{Settings: a.settings}
+				renderer := a.settings.Renderer()
 				if len(args) == 1 {
 					return listing.One(ctx, s, renderer, args[0])
 				}
@@ -32,7 +31,7 @@ func (a *app) episodesCommand() *cobra.Command {
 				if age > 0 {
 					since = time.Now().Add(-age.Get())
 				}
-				return listing.Since(ctx, s, renderer, since)
+				return listing.Since(ctx, s, renderer, a.settings.Cluster, since)
 			})
 		},
 	}
@@ -46,7 +45,7 @@ func (a *app) read(cmd *cobra.Command, ask func(context.Context, *store.Store) (
 	if _, err := a.output(); err != nil {
 		return err
 	}
-	s, err := store.OpenExisting(cmd.Context(), a.settings)
+	s, err := store.OpenExisting(cmd.Context(), a.settings.StoreOptions())
 	if err != nil {
 		return err
 	}
@@ -64,12 +63,12 @@ func (a *app) recorrelateCommand() *cobra.Command {
 		Short: "Work an episode out again, and edit its message if the answer changed",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := store.OpenExisting(cmd.Context(), a.settings)
+			s, err := store.OpenExisting(cmd.Context(), a.settings.StoreOptions())
 			if err != nil {
 				return err
 			}
 			defer s.Close()
-			id, err := s.FullID(cmd.Context(), args[0])
+			id, err := s.FullIDOfLosses(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}

@@ -64,5 +64,5 @@ func (a *app) load(cmd *cobra.Command, paths []string, snapshot snapshotFlags) (
 		}
 		input.ProgressDone = func() { _ = bar.Clear() }
 	}
-	return replay.Load(cmd.Context(), a.settings, input)
+	return replay.Load(cmd.Context(), a.settings.ReplayOptions(), input)
 }

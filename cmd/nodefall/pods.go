@@ -36,14 +36,14 @@ func (a *app) podsCommand() *cobra.Command {
 					return usagef("--snapshot goes with exported logs; to put one in the store, run nodefall bootstrap")
 				}
 				return a.read(cmd, func(ctx context.Context, s *store.Store) (printer, error) {
-					return ask(ctx, podquery.Finder{View: s, Settings: a.settings, Now: time.Now()})
+					return ask(ctx, podquery.Finder{View: s, Rules: a.settings.Rules(), Cluster: a.settings.Cluster, Now: time.Now()})
 				})
 			}
 			export, err := a.load(cmd, files, snapshot)
 			if err != nil {
 				return err
 			}
-			answer, err := ask(cmd.Context(), podquery.Finder{View: export, Settings: a.settings})
+			answer, err := ask(cmd.Context(), podquery.Finder{View: export, Rules: a.settings.Rules(), Cluster: a.settings.Cluster})
 			if err != nil {
 				return err
 			}

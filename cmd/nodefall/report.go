@@ -1,6 +1,8 @@
 package main
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/nodefall/nodefall/internal/app/config"
@@ -44,20 +46,24 @@ func (a *app) reportCommand() *cobra.Command {
 }
 
 func (a *app) report(cmd *cobra.Command, files []string, snapshot snapshotFlags, since report.Since) (*report.Report, error) {
+	options := report.Options{
+		Cluster: a.settings.Cluster, Router: a.settings.Router(), Now: time.Now(),
+		PulseGap: a.settings.PulseGap.Get(), EpisodeRetention: a.settings.EpisodeRetention,
+	}
 	if len(files) > 0 {
 		export, err := a.load(cmd, files, snapshot)
 		if err != nil {
 			return nil, err
 		}
-		return report.FromExport(cmd.Context(), export, a.settings, since)
+		return report.FromExport(cmd.Context(), export, options, since)
 	}
 	if snapshot != (snapshotFlags{}) {
 		return nil, usagef("--snapshot and --snapshot-at go with exported logs")
 	}
-	s, err := store.OpenExisting(cmd.Context(), a.settings)
+	s, err := store.OpenExisting(cmd.Context(), a.settings.StoreOptions())
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
-	return report.FromStore(cmd.Context(), s, a.settings, since)
+	return report.FromStore(cmd.Context(), s, options, since)
 }

@@ -28,7 +28,7 @@ func (b *batch) feed(ctx context.Context, cluster fact.Cluster) (*clusterFeed, e
 	if err != nil {
 		return nil, err
 	}
-	feed := &clusterFeed{Feed: record, owner: record.Source, staleBefore: record.StaleBefore(b.Store.Now(), b.Settings.PodRetention.Get())}
+	feed := &clusterFeed{Feed: record, owner: record.Source, staleBefore: record.StaleBefore(b.Now(), b.PodRetention)}
 	if feed.owner == "" && !cluster.IsUnknown() {
 		all, err := b.Store.Feeds(ctx)
 		if err != nil {
@@ -44,7 +44,7 @@ func (b *batch) feed(ctx context.Context, cluster fact.Cluster) (*clusterFeed, e
 
 // rejectIfUnwanted rejects a fact that must not be applied.
 func (b *batch) rejectIfUnwanted(ctx context.Context, it *item) error {
-	if !b.router.Ours(it.Cluster) && !it.Cluster.IsUnknown() {
+	if !b.Router.Ours(it.Cluster) && !it.Cluster.IsUnknown() {
 		it.Rejected = fact.NotOurCluster
 		return nil
 	}
@@ -55,7 +55,7 @@ func (b *batch) rejectIfUnwanted(ctx context.Context, it *item) error {
 		it.Rejected = fact.OtherSource
 	case it.At.Before(feed.staleBefore):
 		it.Rejected = fact.Stale
-	case it.At.After(b.Store.Now().Add(maxClockLead)):
+	case it.At.After(b.Now().Add(maxClockLead)):
 		it.FutureDated = true
 	}
 	return err
@@ -66,11 +66,11 @@ func (b *batch) advanceFeeds(ctx context.Context) error {
 		newest := feed.Newest
 		for _, it := range b.items {
 			if it.Cluster == feed.Cluster && it.Rejected == "" {
-				changed = feed.Observe(it.Fact, b.Settings.PulseGap.Get()) || changed
+				changed = feed.Observe(it.Fact, b.PulseGap) || changed
 			}
 		}
 		if feed.Newest.After(newest) {
-			feed.HeardAt = fact.Instant(b.Store.Now())
+			feed.HeardAt = fact.Instant(b.Now())
 		}
 		return changed
 	}

@@ -5,8 +5,8 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
-	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/core/route"
@@ -29,10 +29,20 @@ type Wake struct {
 	Episode, Node string
 }
 
+// Options are the settings, and the clock, that applying a fact depends on.
+type Options struct {
+	Router route.Router
+
+	Bucket, LookBack, PulseGap, RecoveryWatch time.Duration
+	PodRetention, NodeRetention               time.Duration
+
+	Now func() time.Time
+}
+
 // Projector applies facts to a store.
 type Projector struct {
-	Store    *store.Store
-	Settings *config.Settings
+	Store *store.Store
+	Options
 }
 
 // Apply stores the facts and returns a result for each. After an error, applying them again is safe.
@@ -52,7 +62,6 @@ func (p Projector) Resolve(ctx context.Context, loss fact.Fact, giveUp bool) (Re
 // batch is one call's facts on their way into the store.
 type batch struct {
 	Projector
-	router route.Router
 	giveUp bool
 	items  []*item
 	feeds  map[fact.Cluster]*clusterFeed
@@ -70,7 +79,7 @@ type item struct {
 
 func (p Projector) apply(ctx context.Context, facts []fact.Fact, giveUp bool) ([]Result, error) {
 	b := &batch{
-		Projector: p, router: p.Settings.Router(), giveUp: giveUp, items: make([]*item, len(facts)),
+		Projector: p, giveUp: giveUp, items: make([]*item, len(facts)),
 		feeds: map[fact.Cluster]*clusterFeed{}, nodes: map[string]projection.Node{},
 	}
 	for i, f := range facts {

@@ -35,13 +35,14 @@ type bench struct {
 
 func newBench(t *testing.T) *bench {
 	b := &bench{Cluster: simulate.New("prod", time.Date(2026, 3, 3, 2, 10, 0, 0, time.UTC)), t: t, now: 2 * time.Minute}
-	b.Settings = config.Defaults()
-	b.Settings.Store = "sqlite:" + filepath.Join(t.TempDir(), "store.db")
+	b.Options = config.Defaults().IngestOptions()
+	b.Now = func() time.Time { return b.Origin.Add(b.now) }
+	options := config.Defaults().StoreOptions()
+	options.Address, options.Now = store.SQLiteFile(filepath.Join(t.TempDir(), "store.db")), b.Now
 	var err error
-	b.Store, err = store.Open(t.Context(), b.Settings)
+	b.Store, err = store.Open(t.Context(), options)
 	require.NoError(t, err)
 	t.Cleanup(func() { b.Store.Close() })
-	b.Store.Now = func() time.Time { return b.Origin.Add(b.now) }
 	b.node, b.web = b.Node("gke-prod-1", "a", -100*s), b.Workload(fact.Deployment, "shop", "web")
 	return b
 }
@@ -63,7 +64,7 @@ func (b *bench) apply(facts []fact.Fact) ingest.Result {
 }
 
 func (b *bench) correlate(previous episode.Episode) episode.Episode {
-	e, err := episode.Correlator{View: b.Store, Rules: b.Settings.Rules()}.Correlate(b.t.Context(), previous, episode.Request{Nodes: []string{b.node.Name}, Now: b.Store.Now()})
+	e, err := episode.Correlator{View: b.Store, Rules: config.Defaults().Rules()}.Correlate(b.t.Context(), previous, episode.Request{Nodes: []string{b.node.Name}, Now: b.Now()})
 	require.NoError(b.t, err)
 	return e
 }
@@ -115,7 +116,7 @@ func TestPermanentErrorsLeaveTheRestOfTheBatchAlone(t *testing.T) {
 
 func TestTheVMOfAClusterOutsideTheAllowListIsSkippedAndNotCalledUnknown(t *testing.T) {
 	b := newBench(t)
-	b.Settings.OnlyClusters = []fact.Cluster{{Project: "-", Location: "-", Name: "other"}}
+	b.Router.Only = []fact.Cluster{{Project: "-", Location: "-", Name: "other"}}
 	b.web.Run(b.node, -50*s)
 	assert.Equal(t, fact.NotOurCluster, b.apply(b.facts()).Rejected)
 	b.node.Preempt(0)

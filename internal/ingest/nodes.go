@@ -69,10 +69,10 @@ func (b *batch) writeNodes(ctx context.Context, changes nodeChanges) error {
 		changed := node.Name == ""
 		node.Cluster, node.Name = change.cluster, change.name
 		for _, it := range change.items {
-			changed = it.note(node.Add(it.Fact, b.Settings.Bucket.Get())) || changed
+			changed = it.note(node.Add(it.Fact, b.Bucket)) || changed
 		}
 		if feed := b.feeds[node.Cluster]; feed != nil && changed && !feed.Newest.IsZero() {
-			node.Forget(feed.Newest.Add(-b.Settings.NodeRetention.Get()))
+			node.Forget(feed.Newest.Add(-b.NodeRetention))
 		}
 		b.nodes[key] = *node
 		return changed
@@ -123,7 +123,7 @@ func (b *batch) routeVMs(ctx context.Context, losses []*item) (map[string]route.
 		sameName[node.Name] = append(sameName[node.Name], node)
 	}
 	var feeds []projection.Feed
-	if len(b.router.Prefixes) > 0 {
+	if len(b.Router.Prefixes) > 0 {
 		if feeds, err = b.Store.Feeds(ctx); err != nil {
 			return nil, err
 		}
@@ -132,10 +132,10 @@ func (b *batch) routeVMs(ctx context.Context, losses []*item) (map[string]route.
 	err = b.Store.UpdateRoutes(ctx, slices.Sorted(maps.Keys(byID)), func(id string, stored *store.Route) bool {
 		loss := byID[id]
 		if stored.Cluster == (fact.Cluster{}) {
-			if decision, ok := b.router.Route(loss, sameName[loss.Name], feeds); ok {
+			if decision, ok := b.Router.Route(loss, sameName[loss.Name], feeds); ok {
 				*stored = store.Route{At: loss.At, Decision: decision}
 			} else if b.giveUp {
-				*stored = store.Route{At: loss.At, Decision: b.router.GiveUp(loss)}
+				*stored = store.Route{At: loss.At, Decision: b.Router.GiveUp(loss)}
 			}
 		}
 		if stored.At.IsZero() {

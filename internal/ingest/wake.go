@@ -18,7 +18,7 @@ func (b *batch) waker() waker {
 	w := waker{batch: b, lost: map[string]placement.Node{}}
 	for key, node := range b.nodes {
 		if len(node.Episodes) > 0 {
-			w.lost[key] = placement.ReduceNode(node, b.Settings.LookBack.Get())
+			w.lost[key] = placement.ReduceNode(node, b.LookBack)
 		}
 	}
 	return w
@@ -45,7 +45,7 @@ func (w waker) mayChange(it *item, loss placement.Loss) bool {
 	switch {
 	case it.Loss != nil:
 		// A neighbouring loss may take over a shutdown.
-		return it.Loss.ID == loss.ID || it.Loss.At.Sub(loss.At).Abs() <= 2*w.Settings.LookBack.Get()
+		return it.Loss.ID == loss.ID || it.Loss.At.Sub(loss.At).Abs() <= 2*w.LookBack
 	case loss.At.Before(w.feeds[it.Cluster].staleBefore):
 		return false
 	case it.Kind.AboutNode():
@@ -58,6 +58,6 @@ func (w waker) mayChange(it *item, loss placement.Loss) bool {
 		over = loss.Drain.Abandoned
 	}
 	// A Pod that outlived the loss may flap for weeks without telling us more about it.
-	afterwards := it.Kind == fact.PodStatus && it.At.After(over.Add(w.Settings.RecoveryWatch.Get()))
+	afterwards := it.Kind == fact.PodStatus && it.At.After(over.Add(w.RecoveryWatch))
 	return !it.life.Placed.After(over) && !afterwards
 }

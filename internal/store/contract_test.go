@@ -50,20 +50,22 @@ func onBoth(t *testing.T, test func(*testing.T, document.Database)) {
 }
 
 func put(t *testing.T, db document.Database, collection document.Collection, docs ...document.Document) {
-	var keys []string
-	for _, doc := range docs {
-		keys = append(keys, doc.Key)
+	var refs []document.Ref
+	for i := range docs {
+		docs[i].Collection = collection
+		refs = append(refs, docs[i].Ref())
 	}
-	require.NoError(t, db.Update(t.Context(), collection, keys, func(map[string]document.Document) ([]document.Document, error) { return docs, nil }))
+	require.NoError(t, db.Update(t.Context(), refs, func(map[document.Ref]document.Document) ([]document.Document, error) { return docs, nil }))
 }
 
 func TestDocumentsReadBackWhole(t *testing.T) {
 	onBoth(t, func(t *testing.T, db document.Database) {
 		full := document.Document{
-			Key: `a/../'; DROP TABLE documents; --"__é__`, Format: 1, Fields: document.Fields{"s", "n", "o", "w", "a"},
+			Collection: document.Pods,
+			Key:        `a/../'; DROP TABLE documents; --"__é__`, Format: 1, Fields: document.Fields{"s", "n", "o", "w", "a"},
 			Until: origin.Add(time.Microsecond), Expires: origin.Add(time.Hour), Body: []byte(`{"a":"한"}`),
 		}
-		bare := document.Document{Key: "123", Format: 1, Body: []byte("{}")}
+		bare := document.Document{Collection: document.Pods, Key: "123", Format: 1, Body: []byte("{}")}
 		put(t, db, document.Pods, full, bare)
 		full.Body = []byte(`{"changed":true}`)
 		put(t, db, document.Pods, full)
@@ -107,8 +109,8 @@ func TestEveryIndexFindsByValueAndTime(t *testing.T) {
 
 func TestAFailedChangeWritesNothing(t *testing.T) {
 	onBoth(t, func(t *testing.T, db document.Database) {
-		err := db.Update(t.Context(), document.Pods, []string{"a"}, func(map[string]document.Document) ([]document.Document, error) {
-			return []document.Document{{Key: "a", Body: []byte("{}")}}, assert.AnError
+		err := db.Update(t.Context(), []document.Ref{{Collection: document.Pods, Key: "a"}}, func(map[document.Ref]document.Document) ([]document.Document, error) {
+			return []document.Document{{Collection: document.Pods, Key: "a", Body: []byte("{}")}}, assert.AnError
 		})
 		require.ErrorIs(t, err, assert.AnError)
 		found, err := db.Get(t.Context(), document.Pods, []string{"a"})
@@ -117,13 +119,32 @@ func TestAFailedChangeWritesNothing(t *testing.T) {
 	})
 }
 
+func TestOneChangeSpansCollections(t *testing.T) {
+	onBoth(t, func(t *testing.T, db document.Database) {
+		put(t, db, document.Pods, document.Document{Key: "a", Body: []byte("pod")})
+		put(t, db, document.Nodes, document.Document{Key: "a", Body: []byte("node")})
+		pod, node := document.Ref{Collection: document.Pods, Key: "a"}, document.Ref{Collection: document.Nodes, Key: "a"}
+		require.NoError(t, db.Update(t.Context(), []document.Ref{pod, node}, func(found map[document.Ref]document.Document) ([]document.Document, error) {
+			first, second := found[pod], found[node]
+			first.Body, second.Body = second.Body, first.Body
+			return []document.Document{first, second}, nil
+		}))
+		for collection, want := range map[document.Collection]string{document.Pods: "node", document.Nodes: "pod"} {
+			found, err := db.Get(t.Context(), collection, []string{"a"})
+			require.NoError(t, err)
+			assert.Equal(t, want, string(found["a"].Body))
+		}
+	})
+}
+
 func TestConcurrentUpdatesLoseNothing(t *testing.T) {
 	onBoth(t, func(t *testing.T, db document.Database) {
+		ref := document.Ref{Collection: document.Feeds, Key: "a"}
 		var writers sync.WaitGroup
 		for range 3 {
 			writers.Go(func() {
-				assert.NoError(t, db.Update(t.Context(), document.Feeds, []string{"a"}, func(found map[string]document.Document) ([]document.Document, error) {
-					return []document.Document{{Key: "a", Body: append(found["a"].Body, '+')}}, nil
+				assert.NoError(t, db.Update(t.Context(), []document.Ref{ref}, func(found map[document.Ref]document.Document) ([]document.Document, error) {
+					return []document.Document{{Collection: ref.Collection, Key: ref.Key, Body: append(found[ref].Body, '+')}}, nil
 				}))
 			})
 		}

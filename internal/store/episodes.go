@@ -6,17 +6,19 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/episode"
-	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/core/workload"
 	"github.com/nodefall/nodefall/internal/store/document"
 )
 
-// podsPerWrite keeps a transaction of losses near 2 MB, well under Firestore's request limit.
-const podsPerWrite = 2000
+const (
+	// podsPerWrite keeps a transaction of losses near 2 MB, well under Firestore's request limit.
+	podsPerWrite = 2000
+	// lossesPerWrite leaves room for the episode's own record and its revision.
+	lossesPerWrite = keysPerCall - 2
+)
 
 // storedLoss is a record of its own, so that an episode of any size fits.
 type storedLoss struct {
@@ -39,12 +41,12 @@ func (s *Store) episodes() table[episode.Episode] {
 // facts are accepted, so that an episode is never read with some missing.
 func (s *Store) losses() table[storedLoss] {
 	return table[storedLoss]{s, document.Losses, func(l *storedLoss) document.Document {
-		return document.Document{Fields: document.Fields{document.Scope: l.Episode}, Expires: s.episodeExpiry(l.Loss.At).Add(s.settings.PodRetention.Get())}
+		return document.Document{Fields: document.Fields{document.Scope: l.Episode}, Expires: s.episodeExpiry(l.Loss.At).Add(s.options.PodRetention)}
 	}}
 }
 
 func (s *Store) episodeExpiry(start time.Time) time.Time {
-	return s.expiry(start, s.settings.EpisodeRetention.Get())
+	return s.expiry(start, s.options.EpisodeRetention)
 }
 
 // Episode returns the episode with the given full ID, and whether it is stored.
@@ -92,34 +94,36 @@ func (s *Store) assemble(ctx context.Context, episodes []episode.Episode) ([]epi
 	return slices.DeleteFunc(episodes, func(e episode.Episode) bool { return len(e.Losses) == 0 }), nil
 }
 
-// FullID turns a full or short episode ID into the full ID of a stored episode.
-func (s *Store) FullID(ctx context.Context, id string) (string, error) {
-	short := strings.ToLower(strings.Trim(id, " `[]"))
-	if strings.Contains(id, "/") {
-		short = projection.ShortID(id)
+// SaveEpisode writes what differs between two states of an episode. It fails with
+// ErrStaleRevision unless the episode is still at the revision at which previous was read.
+func (s *Store) SaveEpisode(ctx context.Context, revision Revision, previous, next episode.Episode) error {
+	var transactions [][]edit
+	for _, losses := range s.lossEdits(previous, next) {
+		transactions = append(transactions, []edit{losses})
 	}
-	found, err := s.episodes().find(ctx, document.EpisodesByName, time.Time{}, short)
-	if err != nil {
-		return "", err
+	if head := withoutLosses(next); len(previous.Losses) == 0 || !reflect.DeepEqual(head, withoutLosses(previous)) {
+		saveHead := s.episodes().edit([]string{next.ID}, func(_ string, e *episode.Episode) bool {
+			*e = head
+			return true
+		})
+		// The episode's own record goes with its last losses, so that it is never read without some.
+		if len(transactions) == 0 {
+			transactions = append(transactions, nil)
+		}
+		last := len(transactions) - 1
+		transactions[last] = append(transactions[last], saveHead)
 	}
-	ids := make([]string, len(found))
-	for i := range found {
-		ids[i] = found[i].ID
+	for _, edits := range transactions {
+		if err := s.transact(ctx, append(edits, s.swapRevision(next.ID, revision, revision+1))...); err != nil {
+			return fmt.Errorf("save episode %s: %w", next.ID, err)
+		}
+		revision++
 	}
-	switch {
-	case slices.Contains(ids, id):
-		return id, nil
-	case len(ids) == 0:
-		return "", fmt.Errorf("no episode %q is stored; `nodefall episodes` lists them", id)
-	case len(ids) > 1:
-		return "", fmt.Errorf("%s is short for several episodes: %s", id, strings.Join(ids, ", "))
-	}
-	return ids[0], nil
+	return nil
 }
 
-// SaveEpisode writes what differs between two states of an episode. Only the
-// episode's workflow may call it.
-func (s *Store) SaveEpisode(ctx context.Context, previous, next episode.Episode) error {
+// lossEdits writes the losses that changed. Each edit is small enough for one transaction.
+func (s *Store) lossEdits(previous, next episode.Episode) []edit {
 	changed := map[string]storedLoss{}
 	for _, loss := range next.Losses {
 		changed[next.ID+"/"+loss.ID] = storedLoss{Episode: next.ID, Loss: loss, Basis: loss.Basis}
@@ -129,25 +133,24 @@ func (s *Store) SaveEpisode(ctx context.Context, previous, next episode.Episode)
 			delete(changed, key)
 		}
 	}
+	var edits []edit
 	for keys := slices.Sorted(maps.Keys(changed)); len(keys) > 0; {
 		n := 0
-		for pods := 0; n < len(keys) && pods < podsPerWrite; n++ {
+		for pods := 0; n < min(len(keys), lossesPerWrite) && pods < podsPerWrite; n++ {
 			pods += len(changed[keys[n]].Loss.Pods)
 		}
-		if err := s.losses().update(ctx, keys[:n], func(key string, l *storedLoss) bool { *l = changed[key]; return true }); err != nil {
-			return err
-		}
+		edits = append(edits, s.losses().edit(keys[:n], func(key string, l *storedLoss) bool {
+			*l = changed[key]
+			return true
+		}))
 		keys = keys[n:]
 	}
-	head := summary(next)
-	if len(previous.Losses) > 0 && reflect.DeepEqual(head, summary(previous)) {
-		return nil
-	}
-	_, err := s.episodes().updateOne(ctx, next.ID, func(e *episode.Episode) bool { *e = head; return true })
-	return err
+	return edits
 }
 
-func summary(e episode.Episode) episode.Episode {
-	e.Losses, e.Workloads = nil, slices.DeleteFunc(slices.Clone(e.Workloads), func(r workload.Row) bool { return r.Service == nil })
+// withoutLosses is what the episode's own record holds.
+func withoutLosses(e episode.Episode) episode.Episode {
+	e.Losses = nil
+	e.Workloads = slices.DeleteFunc(slices.Clone(e.Workloads), func(r workload.Row) bool { return r.Service == nil })
 	return e
 }

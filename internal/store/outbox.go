@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/nodefall/nodefall/internal/notify/outbox"
@@ -9,15 +10,15 @@ import (
 )
 
 const (
-	behind  = "behind"
-	paceKey = "slack"
+	needsSending = "behind"
+	paceKey      = "slack"
 )
 
 func (s *Store) outbox() table[outbox.Entry] {
 	return table[outbox.Entry]{s, document.Outbox, func(e *outbox.Entry) document.Document {
 		doc := document.Document{Expires: s.episodeExpiry(e.Since)}
-		if e.Behind() {
-			doc.Fields[document.Scope] = behind
+		if e.NeedsSending() {
+			doc.Fields[document.Scope] = needsSending
 		}
 		return doc
 	}}
@@ -32,9 +33,9 @@ func (s *Store) Outbox(ctx context.Context, ids ...string) (map[string]outbox.En
 	return s.outbox().get(ctx, ids...)
 }
 
-// Behind returns the delivery records of which Slack has yet to be told something.
-func (s *Store) Behind(ctx context.Context) ([]outbox.Entry, error) {
-	return s.outbox().find(ctx, document.OutboxBehind, time.Time{}, behind)
+// NeedsSending returns the delivery records of which Slack has yet to be told something.
+func (s *Store) NeedsSending(ctx context.Context) ([]outbox.Entry, error) {
+	return s.outbox().find(ctx, document.OutboxToSend, time.Time{}, needsSending)
 }
 
 // UpdateOutbox changes a delivery record and returns it. The change may run more than once.
@@ -44,6 +45,22 @@ func (s *Store) UpdateOutbox(ctx context.Context, id string, change func(*outbox
 		change(e)
 		return true
 	})
+}
+
+// UpdateEpisodeOutbox is UpdateOutbox for a change that was worked out from an episode.
+// It fails with ErrStaleRevision unless the episode is still at that revision.
+func (s *Store) UpdateEpisodeOutbox(ctx context.Context, id string, revision Revision, change func(*outbox.Entry)) (outbox.Entry, error) {
+	var result outbox.Entry
+	err := s.transact(ctx, s.swapRevision(id, revision, revision), s.outbox().edit([]string{id}, func(_ string, e *outbox.Entry) bool {
+		e.ID = id
+		change(e)
+		result = *e
+		return true
+	}))
+	if err != nil {
+		return outbox.Entry{}, fmt.Errorf("save the message of %s: %w", id, err)
+	}
+	return result, nil
 }
 
 // Pace returns the shared Slack rate budget.

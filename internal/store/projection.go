@@ -32,7 +32,7 @@ func (s *Store) pods(collection document.Collection) table[projection.Pod] {
 	return table[projection.Pod]{s, collection, func(pod *projection.Pod) document.Document {
 		life, prefix := pod.Life(), scope(pod.Cluster)
 		doc := document.Document{Until: pod.Until(life)}
-		doc.Expires = s.expiry(doc.Until, s.settings.PodRetention.Get())
+		doc.Expires = s.expiry(doc.Until, s.options.PodRetention)
 		for index, value := range pod.Indexes(life) {
 			doc.Fields[podIndexes[index].Field] = prefix + value
 		}
@@ -44,7 +44,7 @@ func (s *Store) nodes() table[projection.Node] {
 	return table[projection.Node]{s, document.Nodes, func(node *projection.Node) document.Document {
 		return document.Document{
 			Fields: document.Fields{document.Scope: scope(node.Cluster), document.Name: node.Name},
-			Until:  node.Until(), Expires: s.expiry(node.Until(), s.settings.NodeRetention.Get()),
+			Until:  node.Until(), Expires: s.expiry(node.Until(), s.options.NodeRetention),
 		}
 	}}
 }
@@ -138,7 +138,7 @@ type Route struct {
 
 func (s *Store) routes() table[Route] {
 	return table[Route]{s, document.Routes, func(r *Route) document.Document {
-		doc := document.Document{Until: r.At, Expires: s.expiry(r.At, s.settings.NodeRetention.Get())}
+		doc := document.Document{Until: r.At, Expires: s.expiry(r.At, s.options.NodeRetention)}
 		if r.Skipped != "" {
 			doc.Fields[document.Scope] = everything
 		}

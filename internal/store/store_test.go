@@ -26,8 +26,9 @@ var cluster = fact.Cluster{Project: "acme", Location: "europe-west1", Name: "pro
 
 func TestEndedRecordsExpireOnReadAndLiveOnesNever(t *testing.T) {
 	onBoth(t, func(t *testing.T, db document.Database) {
-		s, now := store.New(db, config.Defaults()), origin
-		s.Now = func() time.Time { return now }
+		options, now := config.Defaults().StoreOptions(), origin
+		options.Now = func() time.Time { return now }
+		s := store.New(db, options)
 		kinds := map[string]fact.Kind{"live": fact.PodBound, "ended": fact.PodDeleted}
 		require.NoError(t, s.UpdatePods(t.Context(), false, []string{"live", "ended"}, func(uid string, pod *projection.Pod) bool {
 			pod.Add(fact.Fact{Cluster: cluster, Namespace: "shop", Name: uid, Event: fact.Event{ID: uid, UID: uid, Kind: kinds[uid], At: origin, Pod: &fact.Pod{Node: "n"}}})
@@ -57,7 +58,7 @@ func TestEndedRecordsExpireOnReadAndLiveOnesNever(t *testing.T) {
 
 func TestAnEpisodeOfAnySizeReadsBack(t *testing.T) {
 	onBoth(t, func(t *testing.T, db document.Database) {
-		s := store.New(db, config.Defaults())
+		s := store.New(db, config.Defaults().StoreOptions())
 		empty := episode.New(projection.EpisodeID{Cluster: cluster, Group: "z", Start: origin}, time.Minute)
 		e := empty
 		for n := range 6 {
@@ -72,7 +73,7 @@ func TestAnEpisodeOfAnySizeReadsBack(t *testing.T) {
 		verdict := episode.RollUp(e, nil)[7]
 		verdict.Service = &workload.Service{Before: 1, State: workload.Ready, RecoverySeconds: new(9), Standard: &workload.Standard{Before: 2}}
 		e.Workloads = episode.RollUp(e, []workload.Row{verdict})
-		require.NoError(t, s.SaveEpisode(t.Context(), empty, e))
+		require.NoError(t, s.SaveEpisode(t.Context(), 0, empty, e))
 
 		id, err := s.FullID(t.Context(), strings.ToUpper(e.ShortID))
 		require.NoError(t, err)
@@ -86,8 +87,8 @@ func TestAnEpisodeOfAnySizeReadsBack(t *testing.T) {
 
 func TestARecordOfANewerFormatIsRefusedAndKept(t *testing.T) {
 	onBoth(t, func(t *testing.T, db document.Database) {
-		put(t, db, document.Feeds, document.Document{Key: cluster.String(), Format: store.Format + 1, Body: []byte("{}")})
-		err := store.New(db, config.Defaults()).UpdateFeed(t.Context(), cluster, func(*projection.Feed) {})
+		put(t, db, document.Feeds, document.Document{Key: cluster.String(), Format: 2, Body: []byte("{}")})
+		err := store.New(db, config.Defaults().StoreOptions()).UpdateFeed(t.Context(), cluster, func(*projection.Feed) {})
 		assert.ErrorContains(t, err, "upgrade nodefall")
 	})
 }

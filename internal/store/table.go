@@ -1,19 +1,14 @@
 package store
 
 import (
-	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/goccy/go-json"
-
 	"github.com/nodefall/nodefall/internal/store/document"
 )
-
-// Format is the version of the records' JSON bodies.
-const Format = 1
 
 // keysPerCall bounds one read or transaction.
 const keysPerCall = 500
@@ -28,13 +23,14 @@ type table[R any] struct {
 
 // decode returns false for a document that has expired, which Firestore may keep for a day more.
 func (t table[R]) decode(doc document.Document, record *R) (bool, error) {
-	if !doc.Expires.IsZero() && doc.Expires.Before(t.store.Now()) {
+	if !doc.Expires.IsZero() && doc.Expires.Before(t.store.now()) {
 		return false, nil
 	}
-	if doc.Format != Format {
-		return false, fmt.Errorf("a record in %s has format %d, and this nodefall reads %d: upgrade nodefall", t.collection, doc.Format, Format)
+	body, err := t.store.formats.upgrade(doc)
+	if err != nil {
+		return false, err
 	}
-	if err := json.Unmarshal(doc.Body, record); err != nil {
+	if err := json.Unmarshal(body, record); err != nil {
 		return false, fmt.Errorf("read %s %s: %w", t.collection, doc.Key, err)
 	}
 	return true, nil
@@ -83,41 +79,11 @@ func (t table[R]) find(ctx context.Context, index document.Index, since time.Tim
 // transaction. It writes those for which change returns true and that differ.
 func (t table[R]) update(ctx context.Context, keys []string, change func(key string, record *R) bool) error {
 	for chunk := range slices.Chunk(keys, keysPerCall) {
-		err := t.store.db.Update(ctx, t.collection, chunk, func(found map[string]document.Document) ([]document.Document, error) {
-			var changed []document.Document
-			for _, key := range chunk {
-				doc, write, err := t.apply(key, found[key], change)
-				if err != nil {
-					return nil, err
-				}
-				if write {
-					changed = append(changed, doc)
-				}
-			}
-			return changed, nil
-		})
-		if err != nil {
+		if err := t.store.transact(ctx, t.edit(chunk, change)); err != nil {
 			return fmt.Errorf("update %s: %w", t.collection, err)
 		}
 	}
 	return nil
-}
-
-func (t table[R]) apply(key string, old document.Document, change func(string, *R) bool) (doc document.Document, write bool, err error) {
-	var record R
-	live := false
-	if old.Body != nil {
-		if live, err = t.decode(old, &record); err != nil {
-			return doc, false, err
-		}
-	}
-	if !change(key, &record) {
-		return doc, false, nil
-	}
-	doc = t.describe(&record)
-	doc.Key, doc.Format = key, Format
-	doc.Body, err = json.Marshal(&record)
-	return doc, !live || !bytes.Equal(doc.Body, old.Body), err
 }
 
 // updateOne is update for one key. It returns the record as change left it.

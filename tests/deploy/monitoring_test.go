@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/assert"
@@ -33,12 +34,12 @@ func metricsIn(text string) []string {
 func exportedMetrics(t *testing.T) []string {
 	t.Helper()
 	settings := config.Defaults()
-	settings.Store = "sqlite:" + filepath.Join(t.TempDir(), "nodefall.db")
-	s, err := store.Open(t.Context(), settings)
+	settings.Store = store.SQLiteFile(filepath.Join(t.TempDir(), "nodefall.db"))
+	s, err := store.Open(t.Context(), settings.StoreOptions())
 	require.NoError(t, err)
 	defer s.Close()
 	m := metrics.New()
-	m.Watch(s)
+	m.Watch(s, time.Now)
 
 	descriptions := make(chan *prometheus.Desc)
 	go func() {

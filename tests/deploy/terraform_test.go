@@ -133,8 +133,8 @@ func TestTheModuleNamesFieldsAsTheStoreWritesThem(t *testing.T) {
 	require.NoError(t, err)
 	defer db.Close()
 	until := time.Date(2026, 3, 3, 2, 10, 0, 0, time.UTC)
-	written := document.Document{Key: "k", Fields: document.Fields{"a", "b", "c", "d", "e"}, Until: until, Expires: until.Add(time.Hour), Body: []byte("{}")}
-	require.NoError(t, db.Update(t.Context(), document.Pods, []string{written.Key}, func(map[string]document.Document) ([]document.Document, error) {
+	written := document.Document{Collection: document.Pods, Key: "k", Fields: document.Fields{"a", "b", "c", "d", "e"}, Until: until, Expires: until.Add(time.Hour), Body: []byte("{}")}
+	require.NoError(t, db.Update(t.Context(), []document.Ref{written.Ref()}, func(map[document.Ref]document.Document) ([]document.Document, error) {
 		return []document.Document{written}, nil
 	}))
 

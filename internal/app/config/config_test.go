@@ -89,3 +89,11 @@ func TestYesAndNoAreBooleans(t *testing.T) {
 	assert.True(t, s.Shadow)
 	assert.False(t, s.PostHarmless)
 }
+
+func TestAStoreThatIsRefusedIsNotQuoted(t *testing.T) {
+	for _, address := range []string{"postgres://nodefall:hunter2@db/nodefall", "host=db password=hunter2", "{password: hunter2}", "[hunter2]"} {
+		_, err := load(t, "store: "+address)
+		require.ErrorContains(t, err, "store")
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+}

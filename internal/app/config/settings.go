@@ -4,12 +4,9 @@ package config
 
 import (
 	"log/slog"
-	"slices"
 
-	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
-	"github.com/nodefall/nodefall/internal/core/route"
-	"github.com/nodefall/nodefall/internal/core/workload"
+	"github.com/nodefall/nodefall/internal/store"
 	"github.com/nodefall/nodefall/internal/text/timetext"
 )
 
@@ -21,7 +18,7 @@ type Settings struct {
 	LogFormat string     `mapstructure:"log-format"`
 
 	Project           string            `mapstructure:"project"`
-	Store             string            `mapstructure:"store"`
+	Store             store.Address     `mapstructure:"store"`
 	FirestoreDatabase string            `mapstructure:"firestore-database"`
 	PodRetention      timetext.Duration `mapstructure:"pod-retention"`
 	NodeRetention     timetext.Duration `mapstructure:"node-retention"`
@@ -105,47 +102,4 @@ type Links struct {
 	Temporal  string `mapstructure:"temporal"`
 	Dashboard string `mapstructure:"dashboard"`
 	Runbook   string `mapstructure:"runbook"`
-}
-
-// Rules are the settings that an episode's answer depends on.
-func (s *Settings) Rules() episode.Rules {
-	return episode.Rules{
-		LookBack:     s.LookBack.Get(),
-		SettleMargin: s.SettleMargin.Get(),
-		ClusterWait:  s.ClusterWait.Get(),
-		PodRetention: s.PodRetention.Get(),
-		Recovery:     workload.RecoveryLimits{Overdue: s.OverdueAfter.Get(), Watch: s.RecoveryWatch.Get()},
-		System:       episode.SystemPods{Namespaces: s.SystemNamespaces, DaemonSets: s.SystemDaemonSets, Mirrors: s.SystemMirrorPods},
-	}
-}
-
-// Router decides which cluster a lost VM belonged to.
-func (s *Settings) Router() route.Router {
-	router := route.Router{Only: s.OnlyClusters}
-	for _, cluster := range s.Clusters {
-		for _, prefix := range cluster.VMPrefixes {
-			router.Prefixes = append(router.Prefixes, route.Prefix{Prefix: prefix, Cluster: cluster.Name})
-		}
-	}
-	return router
-}
-
-// Channel is the Slack channel of a cluster's messages.
-func (s *Settings) Channel(cluster fact.Cluster) string {
-	for _, c := range s.Clusters {
-		if c.Channel != "" && c.Name.Matches(cluster) {
-			return c.Channel
-		}
-	}
-	return s.SlackChannel
-}
-
-// Channels lists every configured Slack channel once.
-func (s *Settings) Channels() []string {
-	channels := []string{s.SlackChannel}
-	for _, c := range s.Clusters {
-		channels = append(channels, c.Channel)
-	}
-	slices.Sort(channels)
-	return slices.DeleteFunc(slices.Compact(channels), func(channel string) bool { return channel == "" })
 }

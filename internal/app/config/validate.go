@@ -41,7 +41,6 @@ func (s *Settings) validate() error {
 	var p problems
 	p.require(s.LogFormat == "text" || s.LogFormat == "json", "log-format is %q: use text or json", s.LogFormat)
 	p.require(s.Language == "en" || s.Language == "ko", "language is %q: use en or ko", s.Language)
-	p.require(s.Store == "firestore" || strings.HasPrefix(s.Store, "sqlite:") && s.Store != "sqlite:", "store is %q: use firestore or sqlite:PATH", s.Store)
 	p.require(isWebURL(s.SlackAPIURL), "slack-api-url is not an http or https URL")
 	p.require(s.SlackUpdatesPerMinute >= 2, "slack-updates-per-minute must be at least 2")
 	p.require(s.TaskQueue != "", "task-queue is empty")

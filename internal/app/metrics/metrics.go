@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/notify/slack"
 )
 
 // Outcome is what became of a log entry.
@@ -64,6 +65,14 @@ func New() *Metrics {
 		m.entries.WithLabelValues(string(Rejected), string(reason))
 	}
 	return m
+}
+
+// SlackCall counts one call to Slack. The failure is nil if it went well.
+func (m *Metrics) SlackCall(method slack.Method, failure *slack.Failure) {
+	m.SlackCalls.WithLabelValues(string(method)).Inc()
+	if failure != nil {
+		m.SlackErrors.WithLabelValues(string(method), failure.Code).Inc()
+	}
 }
 
 // Entry counts one log entry.

@@ -21,12 +21,15 @@ var (
 )
 
 // Watch counts the store's reads and writes, and reports its state at each scrape.
-func (m *Metrics) Watch(s *store.Store) {
+func (m *Metrics) Watch(s *store.Store, now func() time.Time) {
 	s.Wrap(func(db document.Database) document.Database { return counting{Database: db, metrics: m} })
-	m.Registry.MustRegister(storeState{s})
+	m.Registry.MustRegister(storeState{s, now})
 }
 
-type storeState struct{ store *store.Store }
+type storeState struct {
+	store *store.Store
+	now   func() time.Time
+}
 
 func (storeState) Describe(descs chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{storeUp, feedLag, clusterTrusted, episodesBehind} {
@@ -41,7 +44,7 @@ func (s storeState) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	feeds, feedsErr := s.store.Feeds(ctx)
-	behind, behindErr := s.store.Behind(ctx)
+	behind, behindErr := s.store.NeedsSending(ctx)
 	if feedsErr != nil || behindErr != nil {
 		gauge(storeUp, 0)
 		return
@@ -50,7 +53,7 @@ func (s storeState) Collect(out chan<- prometheus.Metric) {
 	gauge(episodesBehind, float64(len(behind)))
 	for _, feed := range feeds {
 		if !feed.Newest.IsZero() {
-			gauge(feedLag, s.store.Now().Sub(feed.Newest).Seconds(), feed.Cluster.String())
+			gauge(feedLag, s.now().Sub(feed.Newest).Seconds(), feed.Cluster.String())
 		}
 		trusted := 0.0
 		if feed.CoverageGapAt(projection.Forever) == "" {
@@ -78,11 +81,20 @@ func (c counting) Find(ctx context.Context, query document.Query) ([]document.Do
 	return docs, err
 }
 
-func (c counting) Update(ctx context.Context, collection document.Collection, keys []string, change document.Change) error {
-	return c.Database.Update(ctx, collection, keys, func(found map[string]document.Document) ([]document.Document, error) {
+func (c counting) Update(ctx context.Context, refs []document.Ref, change document.Change) error {
+	return c.Database.Update(ctx, refs, func(found map[document.Ref]document.Document) ([]document.Document, error) {
 		changed, err := change(found)
-		c.metrics.Reads.WithLabelValues(string(collection)).Add(float64(len(keys)))
-		c.metrics.Writes.WithLabelValues(string(collection)).Add(float64(len(changed)))
+		reads, writes := map[document.Collection]float64{}, map[document.Collection]float64{}
+		for _, ref := range refs {
+			reads[ref.Collection]++
+		}
+		for _, doc := range changed {
+			writes[doc.Collection]++
+		}
+		for collection := range reads {
+			c.metrics.Reads.WithLabelValues(string(collection)).Add(reads[collection])
+			c.metrics.Writes.WithLabelValues(string(collection)).Add(writes[collection])
+		}
 		return changed, err
 	})
 }

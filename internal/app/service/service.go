@@ -66,11 +66,11 @@ type process struct {
 // Run serves until ctx ends. It then finishes the work in hand, for at most the shutdown timeout.
 func (s Service) Run(ctx context.Context) (err error) {
 	p := &process{Service: s, metrics: metrics.New()}
-	if p.store, err = store.Open(ctx, s.Settings); err != nil {
+	if p.store, err = store.Open(ctx, s.Settings.StoreOptions()); err != nil {
 		return doctor.NoStore(s.Settings, err)
 	}
 	defer p.store.Close()
-	p.metrics.Watch(p.store)
+	p.metrics.Watch(p.store, time.Now)
 	s.Temporal.MetricsHandler = p.metrics.Temporal()
 	if p.temporal, err = ConnectTemporal(s.Temporal, s.Log); err != nil {
 		return err

@@ -19,7 +19,8 @@ func (p *process) prepareWatcher(ctx context.Context) error {
 		return err
 	}
 	p.watcher = &watch.Watcher{
-		Client: p.Watch, Cluster: cluster, Store: p.store, Settings: p.Settings, Log: p.Log,
+		Client: p.Watch, Cluster: cluster, Store: p.store, Log: p.Log,
+		PulseGap: p.Settings.PulseGap.Get(), ShutdownTimeout: p.Settings.ShutdownTimeout.Get(),
 		Apply: starter.New(p.store, p.temporal, p.Settings, p.metrics, p.Log).Apply,
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)

@@ -21,6 +21,7 @@ import (
 	"github.com/nodefall/nodefall/internal/app/metrics"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/store"
 	"github.com/nodefall/nodefall/worker"
 )
 
@@ -44,7 +45,7 @@ func TestASoundInstallationPassesUntilItsWorkerIsGone(t *testing.T) {
 func TestEverythingDownEndsInOnePatience(t *testing.T) {
 	in := install(t)
 	in.Patience, in.options.HostPort, in.broker.Addr = 300*time.Millisecond, mute(t), mute(t)
-	in.Settings.Store, in.Settings.SlackAPIURL = "firestore", "http://"+mute(t)+"/"
+	in.Settings.Store, in.Settings.SlackAPIURL = store.Address{}, "http://"+mute(t)+"/"
 	t.Setenv("FIRESTORE_EMULATOR_HOST", mute(t))
 	var failures []string
 	for _, f := range in.Run(t.Context()).Checks {
@@ -150,7 +151,7 @@ func TestAWatcherThatHasNotStartedNeedsNoSubscription(t *testing.T) {
 	in.expect(want{"subscription", Skipped, "fed by the watcher", "", carryOn})
 	in.expect(want{"feed", Failed, "nothing has arrived", "--cluster eks --kubeconfig 'my config'", carryOn})
 
-	in.Settings.Store += ".new"
+	in.Settings.Store = store.SQLiteFile(in.Settings.Store.Path() + ".new")
 	in.expect(want{"store", Failed, "no store", "--watch --cluster eks --kubeconfig 'my config'", carryOn})
 }
 

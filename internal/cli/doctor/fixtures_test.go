@@ -63,7 +63,7 @@ func install(t *testing.T, faults ...pstest.ServerReactorOption) *installation {
 	t.Cleanup(in.standIn.Close)
 
 	s := config.Defaults()
-	s.Project, s.Subscriptions, s.Store = "acme", []string{"logs"}, "sqlite:"+filepath.Join(t.TempDir(), "nodefall.db")
+	s.Project, s.Subscriptions, s.Store = "acme", []string{"logs"}, store.SQLiteFile(filepath.Join(t.TempDir(), "nodefall.db"))
 	s.SlackAPIURL, s.SlackChannel, s.SlackToken = in.standIn.APIURL, slackstandin.Channel, slackstandin.Token
 	in.Doctor = Doctor{
 		Settings: s, Patience: 30 * time.Second, Now: time.Now().Truncate(time.Second),
@@ -83,7 +83,7 @@ func install(t *testing.T, faults ...pstest.ServerReactorOption) *installation {
 	in.subscribe("logs", func(*pubsubpb.Subscription) {})
 	in.subscribe("dead", func(s *pubsubpb.Subscription) { s.Topic = "projects/acme/topics/dead" })
 
-	in.db, err = store.Open(t.Context(), s)
+	in.db, err = store.Open(t.Context(), s.StoreOptions())
 	require.NoError(t, err)
 	t.Cleanup(func() { in.db.Close() })
 	in.feed(func(f *projection.Feed) {

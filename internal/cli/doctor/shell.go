@@ -27,7 +27,7 @@ func nodefall(settings *config.Settings, command string, args ...string) string 
 	for _, flag := range []struct{ name, value, usual string }{
 		{"--config", settings.Config, defaults.Config},
 		{"--project", settings.Project, defaults.Project},
-		{"--store", settings.Store, defaults.Store},
+		{"--store", settings.Store.String(), defaults.Store.String()},
 		{"--firestore-database", settings.FirestoreDatabase, defaults.FirestoreDatabase},
 		{"--task-queue", settings.TaskQueue, defaults.TaskQueue},
 	} {

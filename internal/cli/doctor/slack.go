@@ -8,10 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/slack-go/slack"
-
 	"github.com/nodefall/nodefall/internal/app/config"
-	"github.com/nodefall/nodefall/internal/notify/delivery"
+	"github.com/nodefall/nodefall/internal/notify/slack"
 )
 
 const setToken = "read -rs SLACK_BOT_TOKEN && export SLACK_BOT_TOKEN"
@@ -59,13 +57,10 @@ func (d Doctor) slack(ctx context.Context) []Finding {
 
 // signIn checks the token and its scopes. The workspace is nil unless Slack accepts the token.
 func signIn(ctx context.Context, settings *config.Settings) (*workspace, []Finding) {
-	c, w := check{name: "slack"}, &workspace{settings: settings, client: delivery.NewClient(settings)}
-	identity, err := w.client.AuthTestContext(ctx)
-	if err == nil && identity.UserID == "" && identity.BotID == "" {
-		err = errEmptyReply()
-	}
+	c, w := check{name: "slack"}, &workspace{settings: settings, client: slack.New(settings.SlackOptions())}
+	identity, err := w.client.WhoAmI(ctx)
 	if err != nil {
-		return nil, []Finding{w.fault(c, "auth.test", err)}
+		return nil, []Finding{w.fault(c, err)}
 	}
 	w.bot = identity.User
 	findings := []Finding{c.found(OK, "the token is that of @%s in %s", identity.User, identity.Team)}
@@ -76,8 +71,6 @@ func signIn(ctx context.Context, settings *config.Settings) (*workspace, []Findi
 	}
 	return w, findings
 }
-
-func errEmptyReply() error { return &delivery.Failure{Code: "empty_reply"} }
 
 func checkScopes(granted []string) Finding {
 	var missing []string
@@ -102,29 +95,18 @@ func needsChannelID(f Finding) Finding {
 		"read -r NODEFALL_SLACK_CHANNEL && export NODEFALL_SLACK_CHANNEL")
 }
 
-// channel reads history, which needs the channel's ID, the scope and membership alike.
 func (w *workspace) channel(ctx context.Context, channel string) Finding {
 	c := check{"channel", channel}
-	if _, err := w.history(ctx, slack.GetConversationHistoryParameters{ChannelID: channel, Limit: 1}); err != nil {
-		return w.fault(c, "conversations.history", err)
+	if err := w.client.CheckHistory(ctx, channel); err != nil {
+		return w.fault(c, err)
 	}
 	return c.found(OK, "the bot is a member and can read its history")
 }
 
-func (w *workspace) history(ctx context.Context, query slack.GetConversationHistoryParameters) ([]slack.Message, error) {
-	reply, err := w.client.GetConversationHistoryContext(ctx, &query)
-	if err != nil {
-		return nil, err
-	}
-	if !reply.Ok {
-		return nil, errEmptyReply()
-	}
-	return reply.Messages, nil
-}
-
 // fault words a failed call. Only its code is shown, since the error's text may hold the request.
-func (w *workspace) fault(c check, method string, err error) Finding {
-	failure := delivery.Classify(method, err)
+func (w *workspace) fault(c check, err error) Finding {
+	failure, _ := slack.AsFailure(err) // The client returns no other error.
+	method := failure.Method
 	invite := "/invite @" + w.bot
 	switch code := failure.Code; {
 	case slices.Contains(deadToken, code):
@@ -141,7 +123,7 @@ func (w *workspace) fault(c check, method string, err error) Finding {
 		return needsChannelID(c.found(Failed, "the channel is archived, so choose another"))
 	case failure.RetryAfter > 0:
 		return c.found(Warning, "unchecked: Slack limits the rate of %s", method).fix("Try again later", "sleep "+strconv.Itoa(int(failure.RetryAfter.Seconds()))+" && "+service(w.settings, "doctor"))
-	case failure.Class == delivery.NeedsFixing || failure.Class == delivery.Refused || failure.Class == delivery.Uneditable:
+	case failure.Lasting():
 		return c.found(Failed, "Slack refuses %s (%s)", method, code).fix("Ask the workspace's admin to allow it, and try again", service(w.settings, "doctor")+" --post")
 	default:
 		return c.found(Failed, "Slack gave no proper answer to %s (%s)", method, code).
@@ -149,8 +131,8 @@ func (w *workspace) fault(c check, method string, err error) Finding {
 	}
 }
 
-func scopeOf(method string) string {
-	if strings.HasPrefix(method, "chat.") {
+func scopeOf(method slack.Method) string {
+	if strings.HasPrefix(string(method), "chat.") {
 		return "chat:write"
 	}
 	return "channels:history, or groups:history for a private channel"

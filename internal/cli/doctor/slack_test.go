@@ -1,9 +1,6 @@
 package doctor
 
 import (
-	"log/slog"
-	"maps"
-	"slices"
 	"testing"
 	"time"
 
@@ -11,11 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nodefall/nodefall/internal/app/config"
-	"github.com/nodefall/nodefall/internal/app/metrics"
 	"github.com/nodefall/nodefall/internal/dev/slackstandin"
-	"github.com/nodefall/nodefall/internal/notify/delivery"
-	"github.com/nodefall/nodefall/internal/notify/message"
-	"github.com/nodefall/nodefall/internal/notify/outbox"
 	"github.com/nodefall/nodefall/internal/text/timetext"
 )
 
@@ -73,25 +66,16 @@ func TestShadowModeLeavesSlackAlone(t *testing.T) {
 	assert.Empty(t, in.standIn.Calls())
 }
 
-func TestTheTestMessageIsMarkedLikeARealOne(t *testing.T) {
+func TestTheTestMessageIsPostedReadBackAndEdited(t *testing.T) {
 	in := install(t)
 	var seen []slackstandin.Message
 	in.standIn.OnChange(func(m slackstandin.Message) { seen = append(seen, m) })
 	in.standIn.SetHistoryLag(100 * time.Millisecond)
+	in.standIn.SayAsApp(slackstandin.Channel, `{"text": "odd", "blocks": [{"type": "section", "accessory": {"type": "from_the_future"}}]}`)
 	in.Post = true
 	assert.Contains(t, text(t, in.Run(t.Context())), "ok       post C0NODEFALL: sent a test message")
 
-	_, err := in.db.UpdateOutbox(t.Context(), "real", func(e *outbox.Entry) {
-		e.Cluster = prod
-		e.Revise(message.Renderer{Settings: in.Settings}.Silence(prod, in.Now, time.Time{}), "")
-	})
-	require.NoError(t, err)
-	_, err = delivery.New(in.db, in.Settings, metrics.New(), slog.New(slog.DiscardHandler)).Deliver(t.Context(), "real")
-	require.NoError(t, err)
-
 	require.Len(t, seen, 3)
-	edited, delivered := seen[1], seen[2]
-	assert.Equal(t, 1, edited.Edits)
-	assert.Equal(t, delivered.Metadata.EventType, edited.Metadata.EventType)
-	assert.Equal(t, slices.Sorted(maps.Keys(delivered.Metadata.EventPayload)), slices.Sorted(maps.Keys(edited.Metadata.EventPayload)))
+	assert.Equal(t, 1, seen[2].Edits)
+	assert.Equal(t, "nodefall_episode", seen[2].Metadata.EventType)
 }

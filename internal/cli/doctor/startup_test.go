@@ -75,8 +75,8 @@ func TestStartFailsInDoctorsWordsEvenWhileAnotherPartIsDown(t *testing.T) {
 
 func TestStartNamesTheFolderThatAStoreLacks(t *testing.T) {
 	in, folder := install(t), filepath.Join(t.TempDir(), "data")
-	in.Settings.Store = "sqlite:" + filepath.Join(folder, "nodefall.db")
-	_, err := store.Open(t.Context(), in.Settings)
+	in.Settings.Store = store.SQLiteFile(filepath.Join(folder, "nodefall.db"))
+	_, err := store.Open(t.Context(), in.Settings.StoreOptions())
 	assert.ErrorContains(t, NoStore(in.Settings, err), shell("mkdir", "-p", "--", folder))
 }
 

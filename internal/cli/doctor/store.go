@@ -44,7 +44,7 @@ func openInTime(ctx context.Context, settings *config.Settings) (*store.Store, e
 	opened := make(chan error)
 	go func() {
 		var err error
-		s, err = store.OpenExisting(ctx, settings)
+		s, err = store.OpenExisting(ctx, settings.StoreOptions())
 		select {
 		case opened <- err:
 		case <-ctx.Done():
@@ -62,10 +62,10 @@ func openInTime(ctx context.Context, settings *config.Settings) (*store.Store, e
 }
 
 func sqlitePath(settings *config.Settings) (string, bool) {
-	return strings.CutPrefix(settings.Store, "sqlite:")
+	return settings.Store.Path(), settings.Store.Kind() == store.SQLite
 }
 
-func storeCheck(settings *config.Settings) check { return check{"store", settings.Store} }
+func storeCheck(settings *config.Settings) check { return check{"store", settings.Store.String()} }
 
 // NoStore words the error of a store that could not be opened.
 func NoStore(settings *config.Settings, err error) error {

@@ -22,7 +22,7 @@ import (
 func TestAStoreIsNeverCreated(t *testing.T) {
 	in, dir := install(t), t.TempDir()
 	path := filepath.Join(dir, "new.db")
-	in.Settings.Store = "sqlite:" + path
+	in.Settings.Store = store.SQLiteFile(path)
 	missing := want{"store", Failed, "there is no store at " + path, "nodefall serve", carryOn}
 	in.expect(missing)
 	assert.NoFileExists(t, path)
@@ -66,8 +66,8 @@ func TestSQLiteFailures(t *testing.T) {
 
 func TestAReadOnlyFileFailsForAllButRoot(t *testing.T) {
 	settings, path := config.Defaults(), filepath.Join(t.TempDir(), "nodefall.db")
-	settings.Store = "sqlite:" + path
-	db, err := store.Open(t.Context(), settings)
+	settings.Store = store.SQLiteFile(path)
+	db, err := store.Open(t.Context(), settings.StoreOptions())
 	require.NoError(t, err)
 	require.NoError(t, db.Close())
 	require.NoError(t, os.Chmod(path, 0o400))
@@ -95,7 +95,7 @@ func TestALockedFileIsWaitedForBriefly(t *testing.T) {
 
 func TestFirestoreAnswersEveryQuery(t *testing.T) {
 	in := install(t)
-	in.Settings.Store = "firestore"
+	in.Settings.Store = store.Address{}
 	t.Setenv("FIRESTORE_EMULATOR_HOST", testbed.FirestoreEmulator(t))
 	in.expect(want{"feed", Failed, "nothing has arrived from any cluster", "gcloud logging sinks update", carryOn})
 
@@ -116,7 +116,7 @@ func TestFirestoreFailures(t *testing.T) {
 	} {
 		t.Run(message, func(t *testing.T) {
 			in := install(t)
-			in.Settings.Store = "firestore"
+			in.Settings.Store = store.Address{}
 			t.Setenv("FIRESTORE_EMULATOR_HOST", refusing(t, c.code, message))
 			in.expect(c.want)
 		})
@@ -125,7 +125,7 @@ func TestFirestoreFailures(t *testing.T) {
 
 func TestEachMissingIndexGetsItsOwnCommand(t *testing.T) {
 	in := install(t)
-	in.Settings.Store = "firestore"
+	in.Settings.Store = store.Address{}
 	t.Setenv("FIRESTORE_EMULATOR_HOST", refusing(t, codes.FailedPrecondition, "The query requires an index."))
 	findings, _ := in.store(t.Context())
 	require.Len(t, findings, len(document.Indexes))

@@ -1,16 +1,13 @@
 package doctor
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
-	"slices"
 	"strings"
 	"time"
 
-	"github.com/slack-go/slack"
-
-	"github.com/nodefall/nodefall/internal/notify/delivery"
+	"github.com/nodefall/nodefall/internal/notify/outbox"
+	"github.com/nodefall/nodefall/internal/notify/slack"
 )
 
 // historyPoll stays under the rate limit of conversations.history.
@@ -21,70 +18,55 @@ type trial struct {
 	*workspace
 	check
 	patience time.Duration
-	key      string
-}
-
-func (t trial) message(text string) []slack.MsgOption {
-	block := slack.NewSectionBlock(&slack.TextBlockObject{Type: slack.MarkdownType, Text: text, Verbatim: true}, nil, nil)
-	return []slack.MsgOption{
-		slack.MsgOptionParse(false), slack.MsgOptionText(text+" ["+t.key+"]", false), slack.MsgOptionBlocks(block),
-		slack.MsgOptionMetadata(slack.SlackMetadata{EventType: delivery.EventType, EventPayload: map[string]any{"id": "doctor/" + t.key, "key": t.key}}),
-	}
 }
 
 func (t trial) run(ctx context.Context, channel string) Finding {
 	lag := t.settings.SlackHistoryLag.Get()
 	ctx, cancel := context.WithTimeout(ctx, lag+2*t.patience)
 	defer cancel()
-	t.key = "test-" + strings.ToLower(rand.Text()[:8])
+	key := "test-" + strings.ToLower(rand.Text()[:8])
+	m := slack.Message{ID: "doctor/" + key, Key: key, Channel: channel, Content: paragraph("A test by `nodefall doctor`. No Node was lost.")}
 
-	id, ts, err := t.client.PostMessageContext(ctx, channel, t.message("A test by `nodefall doctor`. No Node was lost.")...)
-	if err = confirmed(ts, err); err != nil {
-		return t.fault(t.check, "chat.postMessage", err)
-	}
-	id = cmp.Or(id, channel)
-	read, err := t.readBack(ctx, id, ts, time.Now().Add(lag))
+	began := time.Now()
+	channel, ts, err := t.client.Post(ctx, m)
 	if err != nil {
-		return t.fault(t.check, "conversations.history", err)
+		return t.fault(t.check, err)
 	}
-	if read == nil {
-		return t.found(Failed, "the test message was not in history after %s, so a post in doubt could be sent twice", span(lag)).
+	m.Channel = channel
+	copies, err := t.readBack(ctx, m, began, time.Now().Add(lag))
+	if err != nil {
+		return t.fault(t.check, err)
+	}
+	if len(copies) == 0 {
+		return t.found(Failed, "the test message was not in history after %s, so an unconfirmed post could be sent twice", span(lag)).
 			fix("Allow longer", "export NODEFALL_SLACK_HISTORY_LAG="+span(max(3*lag, 10*time.Second)).String())
 	}
-	_, ts, _, err = t.client.UpdateMessageContext(ctx, id, ts, t.message("A test by `nodefall doctor`: posted, read back and edited. No Node was lost.")...)
-	if err = confirmed(ts, err); err != nil {
-		return t.fault(t.check, "chat.update", err)
+	m.Content = paragraph("A test by `nodefall doctor`: posted, read back and edited. No Node was lost.")
+	if err := t.client.Update(ctx, ts, m); err != nil {
+		return t.fault(t.check, err)
 	}
-	if read.Metadata.EventType != delivery.EventType || read.Metadata.EventPayload["key"] != t.key {
-		return t.found(Warning, "Slack dropped the test message's metadata, so a post in doubt is found by its text alone").
-			fix("Declare the event "+delivery.EventType+" in the app's manifest, and try again", service(t.settings, "doctor")+" --post")
+	if !copies[0].HasMetadata {
+		return t.found(Warning, "Slack dropped the test message's metadata, so an unconfirmed post is found by its text alone").
+			fix("Declare the event "+slack.EventType+" in the app's manifest, and try again", service(t.settings, "doctor")+" --post")
 	}
 	return t.found(OK, "sent a test message, read it back by its metadata, and edited it")
 }
 
-// confirmed catches a 200 with neither ok nor an error, which the client reports as success.
-func confirmed(ts string, err error) error {
-	if err == nil && ts == "" {
-		return errEmptyReply()
-	}
-	return err
+func paragraph(text string) outbox.Content {
+	return outbox.Content{Text: text, Blocks: []outbox.Block{{Text: text}}}
 }
 
-// readBack returns the message as history shows it, or nil if it has not shown by the deadline.
-func (t trial) readBack(ctx context.Context, channel, ts string, deadline time.Time) (*slack.Message, error) {
+// readBack searches as delivery does, until the message shows or the deadline has passed.
+func (t trial) readBack(ctx context.Context, m slack.Message, since, deadline time.Time) ([]slack.Copy, error) {
 	for {
 		left := time.Until(deadline)
-		page, err := t.history(ctx, slack.GetConversationHistoryParameters{ChannelID: channel, Oldest: ts, Inclusive: true, IncludeAllMetadata: true})
-		if i := slices.IndexFunc(page, func(m slack.Message) bool { return m.Timestamp == ts }); i >= 0 {
-			return &page[i], nil
-		}
-		if err != nil || left <= 0 {
-			return nil, err
+		copies, err := t.client.FindCopies(ctx, m, since)
+		if len(copies) > 0 || err != nil || left <= 0 {
+			return copies, err
 		}
 		select {
 		case <-time.After(min(left, historyPoll)):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		case <-ctx.Done(): // The next call fails at once.
 		}
 	}
 }

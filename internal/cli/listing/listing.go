@@ -34,13 +34,13 @@ type Listing struct {
 	detailed bool
 }
 
-// Since lists the episodes since a time: all, or those of the cluster that the settings name.
-func Since(ctx context.Context, s *store.Store, renderer message.Renderer, since time.Time) (*Listing, error) {
+// Since lists the episodes since a time: all, or those of the cluster that is named.
+func Since(ctx context.Context, s *store.Store, renderer message.Renderer, cluster string, since time.Time) (*Listing, error) {
 	episodes, err := s.Episodes(ctx, since)
 	if err != nil {
 		return nil, err
 	}
-	if only, err := fact.ParseCluster(renderer.Settings.Cluster); err == nil {
+	if only, err := fact.ParseCluster(cluster); err == nil {
 		episodes = slices.DeleteFunc(episodes, func(e episode.Episode) bool { return !e.ClusterID().Matches(only) })
 	}
 	l := &Listing{renderer: renderer}

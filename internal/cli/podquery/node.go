@@ -11,7 +11,6 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/placement"
@@ -30,8 +29,10 @@ var explanations = map[projection.CoverageGap]string{
 
 // Finder answers from a projection.
 type Finder struct {
-	View     projection.View
-	Settings *config.Settings
+	View  projection.View
+	Rules episode.Rules
+	// Cluster is the value of --cluster, and may be empty.
+	Cluster string
 	// Now is the wall time, or zero when the view has no retention.
 	Now time.Time
 }
@@ -76,12 +77,12 @@ func (f Finder) OnNode(ctx context.Context, name string, at time.Time) (*Occupan
 	}
 	for _, pod := range placement.Reduce(records) {
 		if pod.Node == name && pod.On(generation, at) {
-			o.Pods = append(o.Pods, f.Settings.Rules().System.Describe(pod))
+			o.Pods = append(o.Pods, f.Rules.System.Describe(pod))
 		}
 	}
 	slices.SortFunc(o.Pods, episode.ComparePods)
 	switch o.CoverageGap = feed.NodeCoverageGapAt(at, nodeCreated); {
-	case !f.Now.IsZero() && at.Before(feed.StaleBefore(f.Now, f.Settings.PodRetention.Get())):
+	case !f.Now.IsZero() && at.Before(feed.StaleBefore(f.Now, f.Rules.PodRetention)):
 		o.CoverageGap = episode.Expired
 	case o.CoverageGap == "" && at.After(projection.Latest(feed.Newest, feed.TrustedBy(projection.Forever))):
 		o.CoverageGap = AheadOfFeed
@@ -101,7 +102,7 @@ func (f Finder) node(ctx context.Context, name string) (projection.Node, error) 
 			holders = append(holders, projection.Feed{Cluster: node.Cluster})
 		}
 	}
-	cluster, err := projection.PickCluster(holders, f.Settings.Cluster)
+	cluster, err := projection.PickCluster(holders, f.Cluster)
 	if err != nil && len(holders) > 0 {
 		return projection.Node{}, fmt.Errorf("several clusters have a Node of that name, so %w", err)
 	}

@@ -48,7 +48,7 @@ func (f Finder) OfPod(ctx context.Context, name string) (*History, error) {
 	}
 	history := &History{}
 	for _, feed := range feeds {
-		if only, err := fact.ParseCluster(f.Settings.Cluster); err == nil && !feed.Cluster.Matches(only) {
+		if only, err := fact.ParseCluster(f.Cluster); err == nil && !feed.Cluster.Matches(only) {
 			continue
 		}
 		records, err := projection.FindPods(ctx, f.View, projection.PodQuery{Cluster: feed.Cluster, Index: projection.ByName, Values: []string{name}})
@@ -71,7 +71,7 @@ func (f Finder) OfPod(ctx context.Context, name string) (*History, error) {
 }
 
 func (f Finder) stay(ctx context.Context, pod *placement.Pod) (Stay, error) {
-	stay := Stay{Pod: f.Settings.Rules().System.Describe(pod), Cluster: pod.Cluster, Node: pod.Node, To: orZero(pod.Ended), Hits: []Hit{}}
+	stay := Stay{Pod: f.Rules.System.Describe(pod), Cluster: pod.Cluster, Node: pod.Node, To: orZero(pod.Ended), Hits: []Hit{}}
 	if pod.Node == "" {
 		return stay, nil
 	}
@@ -80,8 +80,8 @@ func (f Finder) stay(ctx context.Context, pod *placement.Pod) (Stay, error) {
 		return stay, err
 	}
 	// Whether a Pod was hit can depend on when its neighbours were shut down.
-	neighbours, err := projection.FindPods(ctx, f.View, projection.PodQuery{Cluster: pod.Cluster, Index: projection.ByNode, Values: []string{pod.Node}, Since: pod.Placed.Add(-2 * f.Settings.LookBack.Get())})
-	node := placement.ReduceNode(records[pod.Node], f.Settings.LookBack.Get())
+	neighbours, err := projection.FindPods(ctx, f.View, projection.PodQuery{Cluster: pod.Cluster, Index: projection.ByNode, Values: []string{pod.Node}, Since: pod.Placed.Add(-2 * f.Rules.LookBack)})
+	node := placement.ReduceNode(records[pod.Node], f.Rules.LookBack)
 	generation, _ := projection.GenerationAt(node.Generations, pod.Placed)
 	for _, later := range node.Generations {
 		if !pod.Arrival(later).Equal(projection.Forever) {

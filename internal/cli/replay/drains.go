@@ -63,7 +63,7 @@ func (x *Export) addDrains(ctx context.Context, losses []fact.Fact) error {
 		if err != nil {
 			return err
 		}
-		lookBack := x.settings.LookBack.Get()
+		lookBack := x.options.Rules.LookBack
 		node := placement.ReduceNode(records[f.Name], lookBack)
 		g, _ := projection.GenerationAt(node.Generations, f.Loss.At.Add(-time.Nanosecond))
 		followsVM := slices.ContainsFunc(node.Losses, func(l placement.Loss) bool {

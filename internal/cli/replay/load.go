@@ -11,10 +11,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/core/route"
+	"github.com/nodefall/nodefall/internal/notify/message"
 	"github.com/nodefall/nodefall/internal/source/auditlog"
 	"github.com/nodefall/nodefall/internal/source/gkelog"
 	"github.com/nodefall/nodefall/internal/source/logfile"
@@ -35,11 +36,20 @@ type Input struct {
 	ProgressDone func()
 }
 
+// Options are the settings that a replay depends on.
+type Options struct {
+	// Cluster is the value of --cluster, and may be empty.
+	Cluster          string
+	Router           route.Router
+	Rules            episode.Rules
+	Bucket, PulseGap time.Duration
+	Renderer         message.Renderer
+}
+
 // Export is the projection of a whole input.
 type Export struct {
 	*projection.Memory
-	settings *config.Settings
-	router   route.Router
+	options Options
 	// auditCluster is the cluster of upstream audit events, which name none.
 	auditCluster fact.Cluster
 
@@ -54,13 +64,13 @@ type Export struct {
 }
 
 // Load reads the whole input.
-func Load(ctx context.Context, settings *config.Settings, input Input) (*Export, error) {
+func Load(ctx context.Context, options Options, input Input) (*Export, error) {
 	x := &Export{
-		Memory: projection.NewMemory(settings.Bucket.Get(), settings.PulseGap.Get()), settings: settings, router: settings.Router(),
+		Memory: projection.NewMemory(options.Bucket, options.PulseGap), options: options,
 		read: Read{Ignored: map[fact.Reason]int{}}, skipped: map[fact.Reason]int{}, problems: problems{usable: map[string]bool{}},
 	}
-	if settings.Cluster != "" {
-		x.auditCluster, _ = fact.ParseCluster(settings.Cluster) // Settings are checked when they are loaded.
+	if options.Cluster != "" {
+		x.auditCluster, _ = fact.ParseCluster(options.Cluster) // Settings are checked when they are loaded.
 	}
 	var listed *snapshot.Snapshot
 	if input.Snapshot != "" {
@@ -123,7 +133,7 @@ func (x *Export) parse(data []byte) (fact.Parsed, []auditlog.Sighting, error) {
 		parsed, err := gkelog.Parse(data)
 		return parsed, nil, err
 	}
-	if x.settings.Cluster == "" {
+	if x.options.Cluster == "" {
 		return fact.Parsed{}, nil, projection.ErrWhichCluster
 	}
 	call, err := auditlog.Decode(data, x.auditCluster)
@@ -140,7 +150,7 @@ func (x *Export) add(f fact.Fact) projection.Outcome {
 	switch {
 	case outcome == projection.Duplicate:
 		x.read.Duplicates++
-	case f.Source == fact.FromLog && !x.router.Ours(f.Cluster):
+	case f.Source == fact.FromLog && !x.options.Router.Ours(f.Cluster):
 		x.skipped[fact.NotOurCluster]++
 	case outcome == projection.Added:
 		x.read.Facts++
@@ -165,7 +175,7 @@ func (x *Export) seed(ctx context.Context, listed *snapshot.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	cluster, err := projection.PickCluster(feeds, x.settings.Cluster)
+	cluster, err := projection.PickCluster(feeds, x.options.Cluster)
 	if err != nil {
 		return fmt.Errorf("the snapshot belongs to one cluster, so %w", err)
 	}
@@ -200,9 +210,9 @@ func (x *Export) placeVMs(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		decision, ok := x.router.Route(loss, sameName, feeds)
+		decision, ok := x.options.Router.Route(loss, sameName, feeds)
 		if !ok {
-			decision = x.router.GiveUp(loss)
+			decision = x.options.Router.GiveUp(loss)
 		}
 		if loss.Cluster = decision.Cluster; decision.Skipped != "" {
 			skipped[loss.ID] = decision.Skipped

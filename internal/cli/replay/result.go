@@ -61,15 +61,15 @@ type Result struct {
 
 // Episodes correlates every episode in the input, oldest first.
 func (x *Export) Episodes(ctx context.Context) ([]episode.Episode, error) {
-	correlator := episode.Correlator{View: x, Rules: x.settings.Rules()}
+	correlator := episode.Correlator{View: x, Rules: x.options.Rules}
 	lost, episodes := x.LostNodes(), []episode.Episode{}
 	for text := range lost {
 		id, err := projection.ParseEpisodeID(text)
 		if err != nil {
 			return nil, err
 		}
-		if x.router.Ours(id.Cluster) || id.Cluster.IsUnknown() {
-			episodes = append(episodes, episode.New(id, x.settings.Bucket.Get()))
+		if x.options.Router.Ours(id.Cluster) || id.Cluster.IsUnknown() {
+			episodes = append(episodes, episode.New(id, x.options.Bucket))
 		}
 	}
 	slices.SortFunc(episodes, episode.Compare)
@@ -95,7 +95,7 @@ func (x *Export) Result(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	feeds, err := x.Feeds(ctx)
-	result := &Result{Episodes: episodes, Skipped: x.skipped, Read: x.read, Clusters: []Coverage{}, renderer: message.Renderer{Settings: x.settings}}
+	result := &Result{Episodes: episodes, Skipped: x.skipped, Read: x.read, Clusters: []Coverage{}, renderer: x.options.Renderer}
 	for _, feed := range feeds {
 		result.Clusters = append(result.Clusters, Coverage{Cluster: feed.Cluster, Newest: feed.Newest, TrustedSince: feed.TrustedBy(projection.Forever), Gaps: feed.Gaps()})
 	}

@@ -27,19 +27,21 @@ var (
 // history is a store whose feed has had no gap for a month up to Monday.
 type history struct {
 	testing.TB
-	store    *store.Store
-	settings *config.Settings
-	serial   int
+	store   *store.Store
+	options Options
+	serial  int
 }
 
 func newHistory(tb testing.TB) *history {
-	h := &history{TB: tb, settings: config.Defaults()}
-	h.settings.Store = "sqlite:" + filepath.Join(tb.TempDir(), "nodefall.db")
+	settings := config.Defaults()
+	h := &history{TB: tb, options: Options{PulseGap: settings.PulseGap.Get(), EpisodeRetention: settings.EpisodeRetention, Now: monday}}
+	options := settings.StoreOptions()
+	options.Address = store.SQLiteFile(filepath.Join(tb.TempDir(), "nodefall.db"))
+	options.Now = func() time.Time { return monday }
 	var err error
-	h.store, err = store.Open(tb.Context(), h.settings)
+	h.store, err = store.Open(tb.Context(), options)
 	require.NoError(tb, err)
 	tb.Cleanup(func() { h.store.Close() })
-	h.store.Now = func() time.Time { return monday }
 	h.pulses(30*24*time.Hour, 0)
 	return h
 }
@@ -86,13 +88,13 @@ func (h *history) save(losses []episode.Loss, verdicts ...workload.Row) episode.
 	e := episode.New(projection.EpisodeOf(prod, losses[0].Loss, 10*time.Minute), 10*time.Minute)
 	e.Losses = losses
 	e.Workloads = episode.RollUp(e, verdicts)
-	require.NoError(h, h.store.SaveEpisode(h.Context(), episode.Episode{}, e))
+	require.NoError(h, h.store.SaveEpisode(h.Context(), 0, episode.Episode{}, e))
 	return e
 }
 
 func (h *history) deliver(e episode.Episode, after time.Duration, hold outbox.State) {
 	_, err := h.store.UpdateOutbox(h.Context(), e.ID, func(entry *outbox.Entry) {
-		if entry.Cluster, entry.Since, entry.Hold = prod, e.Losses[0].At, hold; hold == "" {
+		if entry.Cluster, entry.Since, entry.Suppressed = prod, e.Losses[0].At, hold; hold == "" {
 			entry.PostedAt = entry.Since.Add(after)
 		}
 	})
@@ -100,7 +102,7 @@ func (h *history) deliver(e episode.Episode, after time.Duration, hold outbox.St
 }
 
 func (h *history) report(since Since) *Report {
-	r, err := FromStore(h.Context(), h.store, h.settings, since)
+	r, err := FromStore(h.Context(), h.store, h.options, since)
 	require.NoError(h, err)
 	return r
 }

@@ -160,7 +160,7 @@ func (p *FirstPost) add(entry outbox.Entry) {
 	switch {
 	case !entry.PostedAt.IsZero():
 		p.seconds = append(p.seconds, max(entry.PostedAt.Sub(entry.Since).Round(time.Millisecond), 0).Seconds())
-	case entry.Hold != "":
+	case entry.Suppressed != "":
 		p.Withheld++
 	default:
 		p.Unposted++

@@ -124,8 +124,8 @@ func TestTheWindowCutsByEachLoss(t *testing.T) {
 
 func TestAClusterThatTheStoreLacksIsNoQuietWeek(t *testing.T) {
 	h := newHistory(t)
-	h.settings.Cluster = "pord"
-	_, err := FromStore(t.Context(), h.store, h.settings, "")
+	h.options.Cluster = "pord"
+	_, err := FromStore(t.Context(), h.store, h.options, "")
 	assert.ErrorIs(t, err, projection.ErrWhichCluster)
 }
 

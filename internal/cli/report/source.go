@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/cli/replay"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/core/route"
 	"github.com/nodefall/nodefall/internal/store"
 	"github.com/nodefall/nodefall/internal/text/timetext"
 )
@@ -49,24 +49,34 @@ func (s Since) start(end time.Time) (time.Time, error) {
 	return start.UTC(), nil
 }
 
-// FromStore reports on the stored episodes up to now: all, or those of the cluster that the settings name.
-func FromStore(ctx context.Context, s *store.Store, settings *config.Settings, since Since) (_ *Report, err error) {
-	r := &Report{Source: Stored, To: s.Now().UTC().Truncate(time.Second), Window: "From the store, up to now.", Caveats: []string{}}
+// Options are the settings, and the time, that a report depends on.
+type Options struct {
+	// Cluster is the value of --cluster, and may be empty.
+	Cluster          string
+	Router           route.Router
+	PulseGap         time.Duration
+	EpisodeRetention timetext.Duration
+	Now              time.Time
+}
+
+// FromStore reports on the stored episodes up to now: all, or those of the cluster that the options name.
+func FromStore(ctx context.Context, s *store.Store, options Options, since Since) (_ *Report, err error) {
+	r := &Report{Source: Stored, To: options.Now.UTC().Truncate(time.Second), Window: "From the store, up to now.", Caveats: []string{}}
 	if r.From, err = cmp.Or(since, usualSince).start(r.To); err != nil {
 		return nil, err
 	}
-	ev := evidence{pulseGap: settings.PulseGap.Get()}
+	ev := evidence{pulseGap: options.PulseGap}
 	if ev.episodes, err = s.Episodes(ctx, r.From); err != nil {
 		return nil, err
 	}
-	if ev.feeds, err = ownFeeds(ctx, s, settings); err != nil {
+	if ev.feeds, err = ownFeeds(ctx, s, options.Router); err != nil {
 		return nil, err
 	}
-	if only, err := fact.ParseCluster(settings.Cluster); err == nil {
+	if only, err := fact.ParseCluster(options.Cluster); err == nil {
 		ev.episodes = slices.DeleteFunc(ev.episodes, func(e episode.Episode) bool { return !e.ClusterID().Matches(only) })
 		ev.feeds = slices.DeleteFunc(ev.feeds, func(f projection.Feed) bool { return !f.Cluster.Matches(only) })
 		if len(ev.feeds)+len(ev.episodes) == 0 {
-			return nil, fmt.Errorf("the store holds nothing of %s, so %w", settings.Cluster, projection.ErrWhichCluster)
+			return nil, fmt.Errorf("the store holds nothing of %s, so %w", options.Cluster, projection.ErrWhichCluster)
 		}
 	}
 	ids := make([]string, len(ev.episodes))
@@ -77,21 +87,21 @@ func FromStore(ctx context.Context, s *store.Store, settings *config.Settings, s
 	if ev.outbox, err = s.Outbox(ctx, ids...); err != nil {
 		return nil, err
 	}
-	if r.From.Before(s.Now().Add(-settings.EpisodeRetention.Get() - time.Minute)) {
-		r.Caveats = append(r.Caveats, "Episodes are kept for "+settings.EpisodeRetention.String()+", so older losses are missing.")
+	if r.From.Before(options.Now.Add(-options.EpisodeRetention.Get() - time.Minute)) {
+		r.Caveats = append(r.Caveats, "Episodes are kept for "+options.EpisodeRetention.String()+", so older losses are missing.")
 	}
 	r.fill(ev)
 	return r, nil
 }
 
 // FromExport reports on exported logs. Its window ends where they do.
-func FromExport(ctx context.Context, export *replay.Export, settings *config.Settings, since Since) (*Report, error) {
+func FromExport(ctx context.Context, export *replay.Export, options Options, since Since) (*Report, error) {
 	result, err := export.Result(ctx)
 	if err != nil {
 		return nil, err
 	}
-	ev := evidence{episodes: result.Episodes, pulseGap: settings.PulseGap.Get()}
-	if ev.feeds, err = ownFeeds(ctx, export, settings); err != nil {
+	ev := evidence{episodes: result.Episodes, pulseGap: options.PulseGap}
+	if ev.feeds, err = ownFeeds(ctx, export, options.Router); err != nil {
 		return nil, err
 	}
 	r := &Report{Source: Exported, Window: "From exported files: the whole input.", Caveats: []string{}}
@@ -108,9 +118,9 @@ func FromExport(ctx context.Context, export *replay.Export, settings *config.Set
 	return r, nil
 }
 
-func ownFeeds(ctx context.Context, view projection.View, settings *config.Settings) ([]projection.Feed, error) {
+func ownFeeds(ctx context.Context, view projection.View, router route.Router) ([]projection.Feed, error) {
 	feeds, err := view.Feeds(ctx)
-	return slices.DeleteFunc(slices.Clone(feeds), func(f projection.Feed) bool { return f.Newest.IsZero() || !settings.Router().Ours(f.Cluster) }), err
+	return slices.DeleteFunc(slices.Clone(feeds), func(f projection.Feed) bool { return f.Newest.IsZero() || !router.Ours(f.Cluster) }), err
 }
 
 // extent runs from the first pulse or loss to the last fact.

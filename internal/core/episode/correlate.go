@@ -18,6 +18,8 @@ const (
 	MaxPodsPerLoss = 1000
 	// nodesPerRead bounds the Pod records in memory at once.
 	nodesPerRead = 30
+	// longestLossDelay is how long after its Node's deletion a VM's loss is still looked for.
+	longestLossDelay = 24 * time.Hour
 )
 
 // Correlator answers from a projection.
@@ -31,6 +33,8 @@ type Request struct {
 	// Nodes have a new loss or a new fact. The Pods of other losses are not read again, unless All is set.
 	Nodes []string
 	All   bool
+	// FindLosses reads all of the cluster's Nodes, for losses that Nodes has never named.
+	FindLosses bool
 	// Now is the wall time. It is zero in replay, where every wait is over.
 	Now time.Time
 }
@@ -81,6 +85,13 @@ func (c *correlation) losses(ctx context.Context, previous Episode, request Requ
 			names = append(names, loss.Node)
 		}
 	}
+	if request.FindLosses {
+		lost, err := c.lostNodes(ctx, previous)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, lost...)
+	}
 	slices.Sort(names)
 	for chunk := range slices.Chunk(slices.Compact(names), nodesPerRead) {
 		found, err := c.lossesOn(ctx, chunk, previous.ID)
@@ -107,6 +118,20 @@ func (c *correlation) losses(ctx context.Context, previous Episode, request Requ
 		}
 	}
 	return losses, nil
+}
+
+// lostNodes returns the names of the Nodes whose records have a loss in the episode.
+func (c *correlation) lostNodes(ctx context.Context, e Episode) ([]string, error) {
+	nodes, err := c.View.NodesSince(ctx, c.feed.Cluster, e.Start.Add(-longestLossDelay))
+	var names []string
+	for _, node := range nodes {
+		for _, episode := range node.Episodes {
+			if episode == e.ID {
+				names = append(names, node.Name)
+			}
+		}
+	}
+	return names, err
 }
 
 // lossesOn finds the episode's losses on the named Nodes, and the Pods that each hit.

@@ -60,7 +60,7 @@ func (w *world) edited(old, replacement string, do func()) {
 func (w *world) episodes() []episode.Episode {
 	w.t.Helper()
 	w.log = append(w.log, w.Take()...)
-	export, err := replay.Load(w.t.Context(), w.settings, replay.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(bytes.Join(w.log, []byte("\n"))), Warnings: io.Discard})
+	export, err := replay.Load(w.t.Context(), w.settings.ReplayOptions(), replay.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(bytes.Join(w.log, []byte("\n"))), Warnings: io.Discard})
 	require.NoError(w.t, err)
 	episodes, err := export.Episodes(w.t.Context())
 	require.NoError(w.t, err)

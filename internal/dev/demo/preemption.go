@@ -11,6 +11,7 @@ import (
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/dev/simulate"
+	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/ingest/bootstrap"
 	"github.com/nodefall/nodefall/internal/source/snapshot"
 )
@@ -89,10 +90,10 @@ func (s *stage) act(ctx context.Context, entries [][]byte, effect func(episode.E
 }
 
 func (s *stage) bootstrap(ctx context.Context, c *simulate.Cluster, at time.Duration) error {
-	settings := *s.Settings
-	settings.Cluster = c.ID.String()
 	result, err := bootstrap.Bootstrap{
-		Store: s.store, Settings: &settings, Progress: io.Discard,
+		Projector: ingest.Projector{Store: s.store, Options: s.Settings.IngestOptions()},
+		Cluster:   c.ID.String(),
+		Progress:  io.Discard,
 		Take: func(context.Context) (*snapshot.Snapshot, error) {
 			return snapshot.ReadFile("-", bytes.NewReader(c.Snapshot()), c.Origin.Add(at))
 		},

@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"go.temporal.io/sdk/client"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/nodefall/nodefall/internal/dev/local"
 	"github.com/nodefall/nodefall/internal/dev/slackstandin"
 	"github.com/nodefall/nodefall/internal/source/kube"
+	"github.com/nodefall/nodefall/internal/store"
 	"github.com/nodefall/nodefall/starter"
 )
 
@@ -45,13 +45,13 @@ func Start(ctx context.Context, settings config.Settings, watched *kube.Client, 
 			err = errors.Join(err, s.Close())
 		}
 	}()
-	if !strings.HasPrefix(settings.Store, "sqlite:") {
+	if settings.Store.Kind() != store.SQLite {
 		dir, err := os.MkdirTemp("", "nodefall-")
 		if err != nil {
 			return nil, err
 		}
 		s.onClose(func() error { return os.RemoveAll(dir) })
-		settings.Store = "sqlite:" + filepath.Join(dir, "nodefall.db")
+		settings.Store = store.SQLiteFile(filepath.Join(dir, "nodefall.db"))
 	}
 	attributes := []string{starter.AttributeShortID, starter.AttributeCluster}
 	if s.Temporal, err = local.StartTemporal(ctx, local.TemporalOptions{Progress: progress, UI: true, SearchAttributes: attributes}); err != nil {

@@ -14,7 +14,6 @@ import (
 
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/dev/slackstandin"
-	"github.com/nodefall/nodefall/internal/notify/message"
 	"github.com/nodefall/nodefall/internal/store"
 )
 
@@ -41,7 +40,7 @@ type stage struct {
 
 // Play runs a scenario, and prints the message each time that Slack gets it.
 func (s *Stack) Play(ctx context.Context, scenario Scenario, out io.Writer) error {
-	db, err := store.Open(ctx, s.Settings)
+	db, err := store.Open(ctx, s.Settings.StoreOptions())
 	if err != nil {
 		return err
 	}
@@ -83,8 +82,9 @@ func (s *stage) await(ctx context.Context, condition func(episode.Episode) bool)
 		}
 		e := episodes[0]
 		entries, err := s.store.Outbox(ctx, e.ID)
-		entry, want := entries[e.ID], message.Renderer{Settings: s.Settings}.Draft(e, "")
-		if err != nil || entry.Behind() || !reflect.DeepEqual(entry.Draft.Post, want.Post) {
+		entry := entries[e.ID]
+		want := s.Settings.Renderer().Draft(e, s.Settings.AlarmPolicy().Decide(e), "")
+		if err != nil || entry.NeedsSending() || !reflect.DeepEqual(entry.Draft.Post, want.Post) {
 			return done, errors.Join(err, errors.New("the message was not delivered"))
 		}
 		return done, nil

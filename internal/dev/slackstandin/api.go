@@ -2,6 +2,7 @@ package slackstandin
 
 import (
 	"encoding/json"
+	"maps"
 	"math"
 	"net/http"
 	"net/url"
@@ -73,12 +74,29 @@ type wireMessage struct {
 	Blocks     []slack.Block `json:"blocks,omitempty"`
 
 	Metadata slack.SlackMetadata `json:"metadata,omitzero"`
+
+	fields map[string]json.RawMessage
+}
+
+// MarshalJSON lets another app's fields replace the usual ones.
+func (w wireMessage) MarshalJSON() ([]byte, error) {
+	type usual wireMessage
+	data, err := json.Marshal(usual(w))
+	if err != nil || w.fields == nil {
+		return data, err
+	}
+	var merged map[string]json.RawMessage
+	if err := json.Unmarshal(data, &merged); err != nil {
+		return nil, err
+	}
+	maps.Copy(merged, w.fields)
+	return json.Marshal(merged)
 }
 
 func (m Message) wire() wireMessage {
 	w := wireMessage{
 		Type: "message", TS: m.TS, ThreadTS: m.ThreadTS, ReplyCount: len(m.Replies),
-		User: BotUserID, BotID: m.BotID, Text: m.Text, Blocks: m.Blocks, Metadata: m.Metadata,
+		User: BotUserID, BotID: m.BotID, Text: m.Text, Blocks: m.Blocks, Metadata: m.Metadata, fields: m.fields,
 	}
 	if m.BotID == "" {
 		w.User = "U0SOMEONE"

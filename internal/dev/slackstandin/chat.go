@@ -21,6 +21,12 @@ func (s *Server) postMessage(r request) answer {
 	if !channelID.MatchString(m.Channel) {
 		return refusal("channel_not_found")
 	}
+	if slices.Contains(s.settings.archived, m.Channel) {
+		return refusal("is_archived")
+	}
+	if r.form.Get("thread_ts") != "" && s.settings.threadRefusal != "" {
+		return refusal(s.settings.threadRefusal)
+	}
 	a := s.setContent(m, r)
 	if !a.OK {
 		return a
@@ -35,13 +41,15 @@ func (s *Server) postMessage(r request) answer {
 }
 
 func (s *Server) update(r request) answer {
-	if wait := s.admitUpdate(time.Now()); wait > 0 {
+	if wait := s.admitUpdate(s.settings.now()); wait > 0 {
 		return tooManyRequests(wait)
 	}
 	m := s.find(r.form.Get("channel"), r.form.Get("ts"))
 	switch {
 	case m == nil:
 		return refusal("message_not_found")
+	case slices.Contains(s.settings.archived, m.Channel):
+		return refusal("is_inactive")
 	case m.BotID != BotID:
 		return refusal("cant_update_message")
 	case len(r.form.Get("text")) > maxUpdateTextBytes:

@@ -51,7 +51,7 @@ func (s *Server) page(r request, lead, messages []Message, passed func(m Message
 			(!latest.IsZero() && m.posted.After(latest)) ||
 			(onBound && !r.flag("inclusive")) ||
 			(!cursor.IsZero() && passed(m, cursor)) ||
-			(s.settings.historyLag > 0 && time.Since(m.posted) < s.settings.historyLag)
+			(s.settings.historyLag > 0 && s.settings.now().Sub(m.posted) < s.settings.historyLag)
 	})
 
 	a := answer{OK: true, Messages: []wireMessage{}}

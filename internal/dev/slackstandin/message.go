@@ -1,6 +1,7 @@
 package slackstandin
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,6 +30,8 @@ type Message struct {
 	Deleted bool
 
 	posted time.Time
+	// fields are the JSON fields of another app's message, which history returns as they are.
+	fields map[string]json.RawMessage
 }
 
 // Plain is the text that a reader sees, without markup and with dates in their
@@ -54,6 +57,15 @@ func (s *Server) Messages(channel string) []Message {
 func (s *Server) Say(channel, text string) (ts string) {
 	s.change(func() { ts = s.add(&Message{Channel: channel, Text: text}).TS })
 	return ts
+}
+
+// SayAsApp posts another app's message, given as the JSON object that history is to return.
+func (s *Server) SayAsApp(channel, object string) {
+	m := &Message{Channel: channel, BotID: "B0OTHERAPP"}
+	if err := json.Unmarshal([]byte(object), &m.fields); err != nil {
+		panic(err)
+	}
+	s.change(func() { s.add(m) })
 }
 
 // DeleteMessage deletes a message or reply as a person would, and reports
@@ -99,7 +111,7 @@ func (s *Server) find(channel, ts string) *Message {
 }
 
 func (s *Server) add(m *Message) *Message {
-	m.posted = time.Now().Truncate(time.Microsecond)
+	m.posted = s.settings.now().Truncate(time.Microsecond)
 	if !m.posted.After(s.lastTS) {
 		m.posted = s.lastTS.Add(time.Microsecond)
 	}

@@ -73,7 +73,7 @@ func New() *Server {
 		channels: map[string][]*Message{},
 		scripts:  map[string][]Fault{},
 		broken:   map[string]Fault{},
-		settings: settings{updatesPerMinute: defaultUpdatesPerMinute, scopes: []string{"chat:write", "channels:history", "groups:history"}},
+		settings: settings{now: time.Now, updatesPerMinute: defaultUpdatesPerMinute, scopes: []string{"chat:write", "channels:history", "groups:history"}},
 	}
 	s.mux.HandleFunc("/api/{method}", s.serveAPI)
 	s.mux.HandleFunc("GET /{$}", s.servePage)
@@ -142,7 +142,7 @@ func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
 		}
 		s.calls = append(s.calls[max(0, len(s.calls)+1-keptCalls):], Call{
 			Method:  req.method,
-			Time:    time.Now(),
+			Time:    s.settings.now(),
 			Form:    req.form,
 			Outcome: cmp.Or(fault.outcome, reply.Error, "ok"),
 			Applied: reply.OK,

@@ -12,6 +12,9 @@ type settings struct {
 	dropMetadata     bool
 	refuseBlocks     bool
 	scopes           []string
+	archived         []string
+	threadRefusal    string
+	now              func() time.Time
 }
 
 func set[T any](s *Server, setting *T, value T) {
@@ -40,3 +43,15 @@ func (s *Server) SetRefuseBlocks(refuse bool) { set(s, &s.settings.refuseBlocks,
 // SetScopes replaces the token's scopes, which start as chat:write,
 // channels:history and groups:history. A method fails without its scope.
 func (s *Server) SetScopes(scopes ...string) { set(s, &s.settings.scopes, slices.Clone(scopes)) }
+
+// SetArchived replaces the list of archived channels. They can be read, but not changed.
+func (s *Server) SetArchived(channels ...string) {
+	set(s, &s.settings.archived, slices.Clone(channels))
+}
+
+// SetThreadRefusal makes every reply in a thread fail with the code, such as
+// restricted_action_thread_locked. An empty code ends that.
+func (s *Server) SetThreadRefusal(code string) { set(s, &s.settings.threadRefusal, code) }
+
+// SetClock replaces the wall clock, for tests in virtual time.
+func (s *Server) SetClock(now func() time.Time) { set(s, &s.settings.now, now) }

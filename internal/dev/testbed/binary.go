@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"sync"
 	"testing"
 
@@ -33,8 +34,14 @@ var buildBinary = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	path := filepath.Join(self+".bin", "nodefall")
-	// Linking is quicker without debug information.
-	build := exec.Command(goTool, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", path, "github.com/nodefall/nodefall/cmd/nodefall")
-	build.Dir, build.Env = packageDir, buildEnv
-	return path, subprocess.Run(build)
+	return path, build(packageDir, path)
 })
+
+// build builds the nodefall command of the module that holds dir.
+func build(dir, path string) error {
+	// Linking is quicker without debug information.
+	cmd := exec.Command(goTool, "build", "-buildvcs=false", "-ldflags=-s -w", "-race="+strconv.FormatBool(raceDetector),
+		"-o", path, "github.com/nodefall/nodefall/cmd/nodefall")
+	cmd.Dir, cmd.Env = dir, buildEnv
+	return subprocess.Run(cmd)
+}

@@ -11,12 +11,10 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/source/snapshot"
-	"github.com/nodefall/nodefall/internal/store"
 )
 
 // factsPerWrite bounds one batch of seeds.
@@ -24,8 +22,9 @@ const factsPerWrite = 2000
 
 // Bootstrap is one run's parts and choices.
 type Bootstrap struct {
-	Store    *store.Store
-	Settings *config.Settings
+	ingest.Projector
+	// Cluster is the value of --cluster. It may be empty if the store knows only one.
+	Cluster string
 	// Take lists the cluster. It is called once for each comparison.
 	Take     func(context.Context) (*snapshot.Snapshot, error)
 	Progress io.Writer
@@ -80,7 +79,7 @@ func (b Bootstrap) cluster(ctx context.Context, s *snapshot.Snapshot) (fact.Clus
 	if err != nil {
 		return fact.Cluster{}, err
 	}
-	cluster, err := projection.PickCluster(feeds, b.Settings.Cluster)
+	cluster, err := projection.PickCluster(feeds, b.Cluster)
 	if err != nil {
 		return cluster, err
 	}
@@ -88,7 +87,7 @@ func (b Bootstrap) cluster(ctx context.Context, s *snapshot.Snapshot) (fact.Clus
 	if !known && s.OnGCE && (cluster.Project == fact.Absent || cluster.Location == fact.Absent) {
 		return cluster, fmt.Errorf("no log entry of %s has arrived yet, so name it as its entries will: --cluster PROJECT/LOCATION/%[1]s", cluster.Name)
 	}
-	if !b.Settings.Router().Ours(cluster) {
+	if !b.Router.Ours(cluster) {
 		return cluster, fmt.Errorf("%s is not in only-clusters", cluster)
 	}
 	return cluster, nil
@@ -99,11 +98,11 @@ func (b Bootstrap) seed(ctx context.Context, s *snapshot.Snapshot, result *Resul
 	if err != nil {
 		return err
 	}
-	if s.At.Before(feed.StaleBefore(b.Store.Now(), b.Settings.PodRetention.Get())) {
+	if s.At.Before(feed.StaleBefore(b.Now(), b.PodRetention)) {
 		return fmt.Errorf("the snapshot of %s is older than the Pod retention, and would revive Pods that have expired: take a new one", s.At.Format(time.RFC3339))
 	}
 	fmt.Fprintf(b.Progress, "Seeding %d Nodes and %d Pods of %s.\n", result.Nodes, result.Pods, result.Cluster)
-	if result.Seeded, err = b.apply(ctx, s.Facts(result.Cluster)); err != nil {
+	if result.Seeded, err = b.applyInBatches(ctx, s.Facts(result.Cluster)); err != nil {
 		return err
 	}
 	difference, err := s.Compare(ctx, b.Store, result.Cluster)
@@ -111,14 +110,14 @@ func (b Bootstrap) seed(ctx context.Context, s *snapshot.Snapshot, result *Resul
 		return err
 	}
 	stale := slices.DeleteFunc(difference.OnlyInProjection, func(g snapshot.StaleObject) bool { return !g.Explained && !b.Prune })
-	result.Ended, err = b.apply(ctx, s.DeletionFacts(result.Cluster, stale))
+	result.Ended, err = b.applyInBatches(ctx, s.DeletionFacts(result.Cluster, stale))
 	return err
 }
 
-// apply returns how many of the facts were new.
-func (b Bootstrap) apply(ctx context.Context, facts []fact.Fact) (added int, err error) {
+// applyInBatches returns how many of the facts were new.
+func (b Bootstrap) applyInBatches(ctx context.Context, facts []fact.Fact) (added int, err error) {
 	for chunk := range slices.Chunk(facts, factsPerWrite) {
-		results, err := ingest.Projector{Store: b.Store, Settings: b.Settings}.Apply(ctx, chunk)
+		results, err := b.Apply(ctx, chunk)
 		if err != nil {
 			return 0, err
 		}
@@ -139,7 +138,7 @@ func (b Bootstrap) compare(ctx context.Context, s *snapshot.Snapshot, cluster fa
 			return difference, backoff.Permanent(err)
 		}
 		feed, err := b.Store.Feed(ctx, cluster)
-		now := b.Store.Now()
+		now := b.Now()
 		if err != nil || now.Sub(s.At) > b.Lag || now.Sub(feed.HeardAt) > b.Lag {
 			return difference, backoff.Permanent(err)
 		}
@@ -170,7 +169,7 @@ func (b Bootstrap) trust(ctx context.Context, result *Result) error {
 	if err := b.Store.UpdateFeed(ctx, result.Cluster, note); err != nil || !renewed {
 		return err
 	}
-	episodes, err := b.Store.Episodes(ctx, result.At.Add(-b.Settings.PodRetention.Get()))
+	episodes, err := b.Store.Episodes(ctx, result.At.Add(-b.PodRetention))
 	for _, e := range episodes {
 		if e.ClusterID() == result.Cluster && (e.Impact().MayUndercount() || e.End.After(result.At)) {
 			result.Wake = append(result.Wake, e.ID)

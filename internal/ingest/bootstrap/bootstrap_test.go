@@ -19,7 +19,6 @@ import (
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/dev/simulate"
-	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/ingest/bootstrap"
 	"github.com/nodefall/nodefall/internal/source/gkelog"
 	"github.com/nodefall/nodefall/internal/source/snapshot"
@@ -41,13 +40,14 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	s := &site{Cluster: simulate.New("prod", time.Now().Add(-2*time.Hour)), t: t, metrics: metrics.New()}
-	s.Settings, s.Progress = config.Defaults(), io.Discard
-	s.Settings.Store, s.Settings.Cluster = "sqlite:"+filepath.Join(t.TempDir(), "store.db"), s.ID.String()
+	settings := config.Defaults()
+	settings.Store = store.SQLiteFile(filepath.Join(t.TempDir(), "store.db"))
+	s.Options, s.Bootstrap.Cluster, s.Progress = settings.IngestOptions(), s.ID.String(), io.Discard
 	var err error
-	s.Store, err = store.Open(t.Context(), s.Settings)
+	s.Store, err = store.Open(t.Context(), settings.StoreOptions())
 	require.NoError(t, err)
 	t.Cleanup(func() { s.Store.Close() })
-	s.metrics.Watch(s.Store)
+	s.metrics.Watch(s.Store, time.Now)
 	s.node, s.web = s.Node("gke-prod-1", "a", -time.Hour), s.Workload(fact.Deployment, "shop", "web")
 	s.pods = []*simulate.Pod{s.web.Run(s.node, -50*minute), s.web.Run(s.node, -50*minute)}
 	s.Workload("Job", "batch", "done").Run(s.node, -50*minute).Complete(-40 * minute)
@@ -59,7 +59,7 @@ func (s *site) feed() {
 	for _, entry := range s.Cluster.Take() {
 		parsed, err := gkelog.Parse(entry)
 		require.NoError(s.t, err)
-		_, err = ingest.Projector{Store: s.Store, Settings: s.Settings}.Apply(s.t.Context(), parsed.Facts)
+		_, err = s.Apply(s.t.Context(), parsed.Facts)
 		require.NoError(s.t, err)
 	}
 }
@@ -78,7 +78,7 @@ func (s *site) run() *bootstrap.Result {
 }
 
 func (s *site) occupancy(at time.Duration) (pods int, trusted bool) {
-	o, err := podquery.Finder{View: s.Store, Settings: s.Settings}.OnNode(s.t.Context(), s.node.Name, s.Origin.Add(at))
+	o, err := podquery.Finder{View: s.Store, Rules: config.Defaults().Rules()}.OnNode(s.t.Context(), s.node.Name, s.Origin.Add(at))
 	require.NoError(s.t, err)
 	return len(o.Pods), o.Trusted
 }
@@ -120,7 +120,7 @@ func TestOnlyANewTrustTimeWakesUnknownEpisodes(t *testing.T) {
 	empty := episode.New(projection.EpisodeID{Cluster: s.ID, Group: s.node.Zone, Start: s.Origin.Add(-time.Hour).Truncate(minute)}, minute)
 	unknown := empty
 	unknown.Losses = []episode.Loss{{Impact: episode.Unknown}}
-	require.NoError(t, s.Store.SaveEpisode(t.Context(), empty, unknown))
+	require.NoError(t, s.Store.SaveEpisode(t.Context(), 0, empty, unknown))
 	s.list(0)
 	assert.Equal(t, []string{unknown.ID}, s.run().Wake)
 	assert.Empty(t, s.run().Wake)
@@ -198,7 +198,7 @@ func TestALaterBootstrapRestoresTrustAfterAGap(t *testing.T) {
 func TestAGKEClusterThatWasNeverHeardOfNeedsItsFullName(t *testing.T) {
 	s := newSite(t)
 	s.list(0)
-	s.Settings.Cluster = "prod"
+	s.Bootstrap.Cluster = "prod"
 	_, err := s.Run(t.Context())
 	require.ErrorContains(t, err, "--cluster PROJECT/LOCATION/prod")
 	s.Pulses(0, 0)

@@ -1,99 +1,60 @@
 package delivery
 
 import (
+	"context"
 	"errors"
-	"net"
-	"net/http"
-	"regexp"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
 
-	"github.com/slack-go/slack"
+	"github.com/nodefall/nodefall/internal/notify/outbox"
+	"github.com/nodefall/nodefall/internal/notify/slack"
 )
 
-// defaultRetryAfter is the wait after a rate limit that states none.
-const defaultRetryAfter = 5 * time.Second
-
-// Class says what a failed call to Slack allows us to conclude.
-type Class int
-
-// The classes of failure.
-const (
-	Ambiguous   Class = iota // it may have taken effect
-	NotSent                  // it did not; try again
-	NeedsFixing              // an operator must fix the token or the channel
-	Refused                  // this content will never be taken
-	Uneditable               // the message is gone, or no longer ours to change
-)
-
-var codesByClass = map[Class][]string{
-	NotSent: {
-		"ratelimited", "rate_limited", "org_login_required", "team_added_to_org",
-		"external_channel_migrating", "message_limit_exceeded", "update_failed",
-	},
-	NeedsFixing: {
-		"invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "missing_scope", "no_permission",
-		"not_allowed_token_type", "channel_not_found", "not_in_channel", "is_archived", "is_inactive", "ekm_access_denied", "accesslimited",
-	},
-	Refused: {
-		"invalid_blocks", "invalid_blocks_format", "msg_too_long", "msg_blocks_too_long", "no_text", "invalid_arguments",
-		"invalid_metadata_format", "invalid_metadata_schema", "metadata_too_large", "metadata_must_be_sent_from_app",
-	},
-	Uneditable: {"message_not_found", "cant_update_message", "edit_window_closed", "thread_not_found", "cannot_reply_to_message"},
+// failed records a failed call that was made from the entry as it was before. It returns
+// a result if the workflow has another way to go on, and otherwise the error, for Temporal
+// to try again. A post passes endAttempt, which may give an outcome of its own.
+func (s *Sender) failed(ctx context.Context, before *outbox.Entry, err error, endAttempt func(*outbox.Entry, *slack.Failure) Outcome) (Result, error) {
+	failure, ok := slack.AsFailure(err)
+	if !ok {
+		return Result{}, err
+	}
+	var outcome Outcome
+	entry, err := s.record(ctx, before.ID, func(e *outbox.Entry) {
+		outcome = ""
+		if endAttempt != nil {
+			outcome = endAttempt(e, failure)
+		}
+		e.LastError = failure.Code
+		e.FailureState = outbox.Retrying
+		if outcome == "" {
+			outcome = s.react(e, before, failure)
+		}
+	})
+	s.Log.Warn("Slack call failed", "episode", before.ID, "method", failure.Method, "code", failure.Code, "delivery", entry.Status().State)
+	if err == nil && failure.RetryAfter > 0 {
+		until := s.Now().Add(failure.RetryAfter)
+		err = s.Store.UpdatePace(ctx, func(p *outbox.Pace) { p.Pause(string(failure.Method), until) })
+	}
+	if err != nil || outcome == "" {
+		return Result{}, errors.Join(failure, err)
+	}
+	return Result{Outcome: outcome, Code: failure.Code, Wait: failure.RetryAfter, Plan: s.Plan(entry)}, nil
 }
 
-// errorCode bounds what a reply can put into the store, the logs and a metric's label.
-var errorCode = regexp.MustCompile(`^[a-z][a-z0-9_]{0,47}$`)
-
-// Failure is a failed call to Slack. It holds a code and nothing of the request or the reply.
-type Failure struct {
-	Method string
-	Code   string
-	Class  Class
-	// RetryAfter is the wait that Slack asked for.
-	RetryAfter time.Duration
-}
-
-func (f *Failure) Error() string { return "Slack " + f.Method + ": " + f.Code }
-
-// Classify reads an error of the Slack client. What it does not know is ambiguous.
-func Classify(method string, err error) *Failure {
-	if failure, ok := errors.AsType[*Failure](err); ok {
-		failure.Method = method
-		return failure
+// react changes the entry as a failure demands. It gives no outcome if the same call must be made again.
+func (s *Sender) react(e, before *outbox.Entry, failure *slack.Failure) Outcome {
+	configured := s.Channel(e.Cluster)
+	switch {
+	case failure.RetryAfter > 0:
+		return Throttled
+	case e.Channel != before.Channel || e.Post.TS != before.Post.TS:
+		return NotDue // Another step has already moved or replaced the message.
+	case failure.Class == slack.ChannelClosed && e.Channel != configured:
+		e.MoveTo(configured)
+		return PostAgain
+	case failure.Class == slack.MessageGone && e.Post.TS != "":
+		e.Replace()
+		return PostAgain
+	case failure.Lasting():
+		e.FailureState = outbox.Blocked
 	}
-	f := &Failure{Method: method, Code: "no_reply"}
-	if limited, ok := errors.AsType[*slack.RateLimitedError](err); ok {
-		f.Code, f.RetryAfter = "ratelimited", limited.RetryAfter
-	} else if status, ok := errors.AsType[slack.StatusCodeError](err); ok {
-		if f.Code = "http_" + strconv.Itoa(status.Code); status.Code == http.StatusTooManyRequests {
-			f.Code = "ratelimited"
-		}
-	} else if reply, ok := errors.AsType[slack.SlackErrorResponse](err); ok {
-		if f.Code = reply.Err; !errorCode.MatchString(f.Code) {
-			f.Code = "unknown_error"
-		}
-	} else if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
-		f.Code, f.Class = "unreachable", NotSent
-	}
-	for class, codes := range codesByClass {
-		if slices.Contains(codes, f.Code) {
-			f.Class = class
-		}
-	}
-	if strings.HasPrefix(f.Code, "restricted_action") {
-		f.Class = NeedsFixing
-	}
-	if f.RetryAfter <= 0 && (f.Code == "ratelimited" || f.Code == "rate_limited") {
-		f.RetryAfter = defaultRetryAfter
-	}
-	return f
-}
-
-// failed returns the Failure in err if it is of the class.
-func failed(err error, class Class) (*Failure, bool) {
-	failure, ok := errors.AsType[*Failure](err)
-	return failure, ok && failure.Class == class
+	return ""
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/nodefall/nodefall/internal/notify/outbox"
 )
 
 const (
@@ -16,24 +18,11 @@ const (
 	maxContentBytes = 7000
 )
 
-// Content is one Slack message, in mrkdwn.
-type Content struct {
-	// Text is what notifications show.
-	Text   string  `json:"text"`
-	Blocks []Block `json:"blocks"`
-	// Minimal replaces it all if Slack refuses the blocks.
-	Minimal string `json:"minimal"`
-}
-
-// Block is a paragraph.
-type Block struct {
-	Text string `json:"text"`
-	// Small is set for the grey print of a context block.
-	Small bool `json:"small,omitempty"`
-}
+// content builds one Slack message, in mrkdwn.
+type content outbox.Content
 
 // add appends parts as one block or, if they are too long for one, as several.
-func (c *Content) add(small bool, separator string, parts ...string) {
+func (c *content) add(small bool, separator string, parts ...string) {
 	open := false
 	for _, part := range parts {
 		switch last := len(c.Blocks) - 1; {
@@ -41,12 +30,13 @@ func (c *Content) add(small bool, separator string, parts ...string) {
 		case open && len(c.Blocks[last].Text)+len(separator)+len(part) <= maxBlockBytes:
 			c.Blocks[last].Text += separator + part
 		default:
-			c.Blocks, open = append(c.Blocks, Block{Text: part, Small: small}), true
+			c.Blocks = append(c.Blocks, outbox.Block{Text: part, Small: small})
+			open = true
 		}
 	}
 }
 
-func (c *Content) fits() bool {
+func fits(c outbox.Content) bool {
 	encoded, err := json.Marshal(c.Blocks)
 	for _, block := range c.Blocks {
 		if len(block.Text) > maxBlockBytes {

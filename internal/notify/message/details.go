@@ -46,8 +46,8 @@ func (w writer) podNames() []string {
 	ranks := map[string]int{}
 	for _, pod := range pods {
 		if _, ranked := ranks[pod.Namespace]; !ranked {
-			ranks[pod.Namespace] = len(w.settings.PriorityNamespaces)
-			if i := episode.MatchNamespace(w.settings.PriorityNamespaces, pod.Namespace); i >= 0 {
+			ranks[pod.Namespace] = len(w.renderer.PriorityNamespaces)
+			if i := episode.MatchNamespace(w.renderer.PriorityNamespaces, pod.Namespace); i >= 0 {
 				ranks[pod.Namespace] = i
 			}
 		}

@@ -17,11 +17,16 @@ const (
 	linkTrail = 10 * time.Minute
 )
 
+// Links holds the templates of the links under a message.
+type Links struct {
+	Logs, Temporal, Dashboard, Runbook string
+}
+
 // footer holds the links and the short ID.
 func (w writer) footer() []string {
 	var parts []string
 	if w.links {
-		links := w.settings.Links
+		links := w.renderer.Links
 		parts = append(parts,
 			w.fill(links.Logs, w.say.logs), w.fill(links.Temporal, w.say.workflow),
 			w.fill(links.Dashboard, w.say.dashboard), w.fill(links.Runbook, w.say.runbook))

@@ -20,10 +20,11 @@ import (
 
 	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/cli/replay"
+	"github.com/nodefall/nodefall/internal/core/alarm"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/dev/simulate"
-	"github.com/nodefall/nodefall/internal/notify/message"
+	"github.com/nodefall/nodefall/internal/notify/outbox"
 )
 
 const s = time.Second
@@ -57,7 +58,7 @@ func episodeOf(t *testing.T, c *simulate.Cluster, trusted bool, story func()) ep
 	}
 	story()
 	input.Stdin = bytes.NewReader(bytes.Join(c.Take(), []byte("\n")))
-	export, err := replay.Load(t.Context(), config.Defaults(), input)
+	export, err := replay.Load(t.Context(), config.Defaults().ReplayOptions(), input)
 	require.NoError(t, err)
 	episodes, err := export.Episodes(t.Context())
 	require.NoError(t, err)
@@ -134,12 +135,12 @@ func settings(language string) *config.Settings {
 func TestGoldenMessages(t *testing.T) {
 	for name, e := range map[string]episode.Episode{"harmless": harmless(t), "severe": severe(t), "unknown": unknown(t), "storm": storm(t)} {
 		for _, language := range []string{"en", "ko"} {
-			draft := message.Renderer{Settings: settings(language)}.Draft(e, "")
+			draft := draftOf(settings(language), e, "")
 			got := "[notification]\n" + draft.Post.Text + "\n"
 			for _, block := range draft.Post.Blocks {
 				got += map[bool]string{true: "[context]\n", false: "[section]\n"}[block.Small] + block.Text + "\n"
 			}
-			if draft.Alarm != message.NoAlarm {
+			if draft.Alarm != alarm.None {
 				got += "[reply: " + string(draft.Alarm) + "]\n" + draft.Reply.Blocks[0].Text + "\n"
 			}
 			path := filepath.Join("testdata", name+"."+language+".golden")
@@ -163,29 +164,29 @@ func TestNoPodsIsNeverSaidOfWhatIsNotKnown(t *testing.T) {
 		episode.Unknown:     "prod: 1 Node lost, Pods unknown",
 	} {
 		e.Losses[0].Impact = impact
-		assert.Equal(t, want, message.Renderer{Settings: config.Defaults()}.Headline(e))
+		assert.Equal(t, want, config.Defaults().Renderer().Headline(e))
 	}
 }
 
 func TestTheOmittedCountIncludesPodsThatWereNotStored(t *testing.T) {
 	e := harmless(t)
 	e.Losses[0].UserPods += 500
-	assert.Contains(t, message.Renderer{Settings: config.Defaults()}.Text(e), "and 502 more user Pods")
+	assert.Contains(t, config.Defaults().Renderer().Text(e), "and 502 more user Pods")
 }
 
 func TestNobodyIsNotifiedOnIncompleteCounts(t *testing.T) {
 	e := severe(t)
 	e.Workloads[0].Complete = false
-	draft := message.Renderer{Settings: settings("en")}.Draft(e, "")
+	draft := draftOf(settings("en"), e, "")
 	assert.Equal(t, "prod: payments/api lost 2 of 2 known Pods, none back yet", draft.Post.Text)
-	assert.Equal(t, message.NoAlarm, draft.Alarm)
+	assert.Equal(t, alarm.None, draft.Alarm)
 	assert.NotContains(t, fmt.Sprint(draft), "subteam")
 }
 
 func TestAnEpisodeLinksToTheOneThatItContinues(t *testing.T) {
 	e := harmless(t)
 	e.Continues = e.PreviousID()
-	blocks := message.Renderer{Settings: config.Defaults()}.Draft(e, "https://slack.com/archives/C1/p1").Post.Blocks
+	blocks := draftOf(config.Defaults(), e, "https://slack.com/archives/C1/p1").Post.Blocks
 	assert.Regexp(t, `continues <https://slack.com/archives/C1/p1\|\w{10}>`, blocks[len(blocks)-1].Text)
 	assert.True(t, strings.HasSuffix(e.Continues, "/20260303T0200Z"))
 }
@@ -212,8 +213,8 @@ func TestAnyNamesStayTextAndFitSlack(t *testing.T) {
 		for i := range e.Workloads {
 			e.Workloads[i].Namespace, e.Workloads[i].Name = name, name
 		}
-		draft := message.Renderer{Settings: settings(rapid.SampledFrom([]string{"en", "ko"}).Draw(t, "language"))}.Draft(e, "")
-		for _, content := range []message.Content{draft.Post, draft.Reply} {
+		draft := draftOf(settings(rapid.SampledFrom([]string{"en", "ko"}).Draw(t, "language")), e, "")
+		for _, content := range []outbox.Content{draft.Post, draft.Reply} {
 			texts, size := []string{content.Text, content.Minimal}, 0
 			for _, block := range content.Blocks {
 				texts, size = append(texts, block.Text), size+len(block.Text)
@@ -236,5 +237,9 @@ func TestPodsThatWereNotReadyAreNotCalledReplacements(t *testing.T) {
 		api.Create(-10*time.Second).Bind(lost[0], -10*time.Second)
 		lost[0].Preempt(0)
 	})
-	assert.Equal(t, "prod: shop/api lost 2 Pods (it had 1 Pod ready), none back yet", message.Renderer{Settings: settings("en")}.Headline(e))
+	assert.Equal(t, "prod: shop/api lost 2 Pods (it had 1 Pod ready), none back yet", settings("en").Renderer().Headline(e))
+}
+
+func draftOf(settings *config.Settings, e episode.Episode, previousURL string) outbox.Draft {
+	return settings.Renderer().Draft(e, settings.AlarmPolicy().Decide(e), previousURL)
 }

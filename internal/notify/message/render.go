@@ -5,10 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/core/alarm"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/core/workload"
+	"github.com/nodefall/nodefall/internal/notify/outbox"
 )
 
 // namedPods is how many user Pods a message names, however short of room it is.
@@ -29,38 +30,23 @@ var layouts = []layout{
 	{nodes: 2, workloads: 1, nameLength: 20},
 }
 
-// Draft is everything that there is to say about an episode at one moment.
-type Draft struct {
-	Post Content `json:"post"`
-	// Alarm says whether Reply, if it is sent, raises the alarm or ends it.
-	Alarm Alarm   `json:"alarm,omitempty"`
-	Reply Content `json:"reply,omitzero"`
-}
-
-// Alarm says whether somebody should be woken.
-type Alarm string
-
-// The states of alarm.
-const (
-	NoAlarm   Alarm = ""
-	Raised    Alarm = "raised"    // a severely hit service is not back
-	Recovered Alarm = "recovered" // there was one, and all are back
-)
-
-// Renderer words episodes as the settings ask.
+// Renderer words episodes and notices. What to say, and to whom, is decided before.
 type Renderer struct {
-	Settings *config.Settings
+	Language string
+	// PriorityNamespaces have their Pods named first.
+	PriorityNamespaces []string
+	Links              Links
 }
 
-// Draft words an episode for Slack. previousURL is the message of the episode that it continues, if any.
-func (r Renderer) Draft(e episode.Episode, previousURL string) Draft {
-	var draft Draft
+// Draft words an episode and its alarm for Slack. previousURL is the message of the episode that it continues, if any.
+func (r Renderer) Draft(e episode.Episode, decision alarm.Decision, previousURL string) outbox.Draft {
+	draft := outbox.Draft{Alarm: decision.State}
 	for _, l := range layouts {
 		w := r.writer(e, mrkdwn{}, l)
 		w.previousURL = previousURL
-		draft.Post = w.post(w.mentions(), w.footer())
-		draft.Alarm, draft.Reply = w.reply()
-		if draft.Post.fits() && draft.Reply.fits() {
+		draft.Post = w.post(mentions(decision.Groups), w.footer())
+		draft.Reply = w.reply(decision)
+		if fits(draft.Post) && fits(draft.Reply) {
 			break
 		}
 	}
@@ -89,19 +75,19 @@ type writer struct {
 	markup
 	layout
 	say         *phrasebook
-	settings    *config.Settings
+	renderer    Renderer
 	episode     episode.Episode
 	previousURL string
 }
 
 func (r Renderer) writer(e episode.Episode, m markup, l layout) writer {
-	return writer{markup: m, layout: l, say: phrasebookFor(r.Settings.Language), settings: r.Settings, episode: e}
+	return writer{markup: m, layout: l, say: phrasebookFor(r.Language), renderer: r, episode: e}
 }
 
-func (w writer) post(mentions string, footer []string) Content {
+func (w writer) post(mentions string, footer []string) outbox.Content {
 	// A harmless episode keeps its details in small print.
 	calm := !w.episode.Severe()
-	c := Content{Text: w.headline()}
+	c := content{Text: w.headline()}
 	c.add(false, "\n", slices.Concat([]string{strings.TrimSpace(w.icon() + " " + w.bold(c.Text) + " " + mentions)}, w.verdicts(calm))...)
 	c.add(calm, "\n", slices.Concat([]string{w.summary()}, w.drainLines())...)
 	c.add(w.episode.Impact() != episode.Unknown, "\n", w.uncertainties()...)
@@ -110,7 +96,7 @@ func (w writer) post(mentions string, footer []string) Content {
 	c.add(true, "\n", w.fixes()...)
 	c.add(true, " · ", footer...)
 	c.Minimal = strings.TrimSpace(mentions+" "+c.Text) + "\n" + w.summary()
-	return c
+	return outbox.Content(c)
 }
 
 func (w writer) icon() string {

@@ -5,12 +5,13 @@ import (
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/notify/outbox"
 )
 
 // Silence words the notice that a cluster's feed has stopped. resumed is zero while it lasts.
-func (r Renderer) Silence(cluster fact.Cluster, since, resumed time.Time) Draft {
-	say := phrasebookFor(r.Settings.Language)
-	word := func(m markup) Content {
+func (r Renderer) Silence(cluster fact.Cluster, since, resumed time.Time) outbox.Draft {
+	say := phrasebookFor(r.Language)
+	word := func(m markup) outbox.Content {
 		name := mrkdwn{}.text(cluster.Name)
 		if resumed.IsZero() {
 			return notice("⚠️", fmt.Sprintf(say.silent, name, m.dateTime(since)), "", say.silentAdvice)
@@ -19,5 +20,5 @@ func (r Renderer) Silence(cluster fact.Cluster, since, resumed time.Time) Draft 
 	}
 	post := word(plain{})
 	post.Blocks = word(mrkdwn{}).Blocks
-	return Draft{Post: post}
+	return outbox.Draft{Post: post}
 }

@@ -3,19 +3,14 @@ package message
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/workload"
 )
 
-const (
-	// calmWorkloads is how many workloads follow the first line of a harmless episode.
-	calmWorkloads = 2
-	maxMentions   = 10
-)
+// calmWorkloads is how many workloads follow the first line of a harmless episode.
+const calmWorkloads = 2
 
 // verdicts lists what is notable about the worst workload, then the next worst.
 func (w writer) verdicts(calm bool) []string {
@@ -139,70 +134,4 @@ func (w writer) recovery(row workload.Row) string {
 		text += say.overdue
 	}
 	return text
-}
-
-// alarming returns the severe rows that are sure enough to wake somebody for.
-func (w writer) alarming() []workload.Row {
-	return slices.DeleteFunc(slices.Clone(w.episode.Workloads), func(r workload.Row) bool { return !r.Severe() || !r.Complete })
-}
-
-// mentions names the first matching group of each alarming service's namespace.
-func (w writer) mentions() string {
-	var mentions []string
-	for _, row := range w.alarming() {
-		for _, m := range w.settings.Mentions {
-			if episode.MatchNamespace(m.Namespaces, row.Namespace) < 0 {
-				continue
-			}
-			if token := mention(m.Group); !slices.Contains(mentions, token) && len(mentions) < maxMentions {
-				mentions = append(mentions, token)
-			}
-			break
-		}
-	}
-	return strings.Join(mentions, " ")
-}
-
-func mention(group string) string {
-	switch group[0] {
-	case 'S':
-		return "<!subteam^" + group + ">"
-	case 'U', 'W':
-		return "<@" + group + ">"
-	}
-	return "<!" + group + ">"
-}
-
-// reply words the thread reply that suits the episode now. Whether it is sent
-// depends on what the channel has already been told.
-func (w writer) reply() (Alarm, Content) {
-	rows := w.alarming()
-	alarm, icon, title := Recovered, "🟢", w.say.allClear
-	if down := slices.DeleteFunc(slices.Clone(rows), func(r workload.Row) bool { return !r.Outstanding() }); len(down) > 0 {
-		rows, alarm, icon, title = down, Raised, "🔴", w.say.alert
-	}
-	if len(rows) == 0 {
-		if w.episode.Severe() {
-			return NoAlarm, Content{} // The counts are in doubt, which is no all-clear.
-		}
-		return NoAlarm, notice("🟢", w.say.falseAlarm, "")
-	}
-	var others []string
-	shown := min(len(rows), w.workloads+1)
-	for _, row := range rows[1:shown] {
-		others = append(others, "• "+w.sentence(row, w.code))
-	}
-	if left := len(rows) - shown; left > 0 {
-		others = append(others, "• "+fmt.Sprintf(w.say.and, w.say.moreWorkloads(left)))
-	}
-	headline := title + " · " + w.text(w.clip(w.episode.Cluster)) + ": " + w.sentence(rows[0], w.text)
-	return alarm, notice(icon, headline, w.mentions(), others...)
-}
-
-// notice is a message of a bold first line and a few more.
-func notice(icon, headline, mentions string, lines ...string) Content {
-	c := Content{Text: strings.TrimSpace(mentions + " " + headline)}
-	c.Minimal = c.Text
-	c.add(false, "\n", slices.Concat([]string{strings.TrimSpace(icon + " " + mrkdwn{}.bold(headline) + " " + mentions)}, lines)...)
-	return c
 }

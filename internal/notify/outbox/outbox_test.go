@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/nodefall/nodefall/internal/notify/message"
+	"github.com/nodefall/nodefall/internal/core/alarm"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 )
 
@@ -29,41 +29,44 @@ func TestNoMinuteHoldsMoreUpdatesThanTheBudget(t *testing.T) {
 func TestTheRevisionRisesOnlyWithTheMessage(t *testing.T) {
 	var e outbox.Entry
 	for _, text := range []string{"a", "a", "b", "b", "a"} {
-		e.Revise(message.Draft{Post: message.Content{Text: text}}, "")
+		e.Revise(outbox.Draft{Post: outbox.Content{Text: text}}, "")
 	}
 	assert.Equal(t, 3, e.Desired)
 }
 
 func TestAMessageThatIsOutIsNotWithheld(t *testing.T) {
-	draft := message.Draft{Post: message.Content{Text: "harmless after all"}}
+	draft := outbox.Draft{Post: outbox.Content{Text: "harmless after all"}}
 	unsent, sent := outbox.Entry{}, outbox.Entry{Post: outbox.Post{TS: "1.0"}}
 	unsent.Revise(draft, outbox.Withheld)
 	sent.Revise(draft, outbox.Withheld)
-	assert.False(t, unsent.Behind())
-	assert.True(t, sent.Behind())
+	assert.False(t, unsent.NeedsSending())
+	assert.True(t, sent.NeedsSending())
 }
 
 func TestWhichReplyIsDue(t *testing.T) {
-	const none, raised, recovered = message.NoAlarm, message.Raised, message.Recovered
+	const none, raised, recovered = alarm.None, alarm.Raised, alarm.Recovered
 	for name, c := range map[string]struct {
-		told, now       message.Alarm
+		told, now       alarm.State
 		alerted, closed string
-		want            string
+		want            alarm.Reply
+		why             alarm.Reason
 	}{
-		"harmless":                        {told: none, now: none},
-		"severe after the post":           {told: none, now: raised, want: "alert"},
-		"severe in the post":              {told: raised, now: raised},
-		"recovered":                       {told: raised, now: recovered, want: "all clear"},
-		"recovered before anyone heard":   {told: none, now: recovered, want: "all clear"},
-		"recovered in the post":           {told: recovered, now: recovered},
-		"a false alarm":                   {told: raised, now: none, alerted: "2.0", want: "all clear"},
-		"down after a post that was calm": {told: recovered, now: raised, want: "alert"},
-		"down again after both replies":   {told: recovered, now: raised, alerted: "2.0", closed: "3.0"},
+		"harmless":                        {told: none, now: none, why: alarm.NothingNew},
+		"severe after the post":           {told: none, now: raised, want: alarm.Alert, why: alarm.ServiceNotBack},
+		"severe in the post":              {told: raised, now: raised, why: alarm.NothingNew},
+		"recovered":                       {told: raised, now: recovered, want: alarm.AllClear, why: alarm.ServicesBack},
+		"recovered before anyone heard":   {told: none, now: recovered, want: alarm.AllClear, why: alarm.ServicesBack},
+		"recovered in the post":           {told: recovered, now: recovered, why: alarm.NothingNew},
+		"a false alarm":                   {told: raised, now: none, alerted: "2.0", want: alarm.AllClear, why: alarm.FalseAlarm},
+		"down after a post that was calm": {told: recovered, now: raised, want: alarm.Alert, why: alarm.ServiceNotBack},
+		"down again after both replies":   {told: recovered, now: raised, alerted: "2.0", closed: "3.0", why: alarm.AlreadyAllClear},
 	} {
 		e := outbox.Entry{
 			Post: outbox.Post{TS: "1.0"}, Alert: outbox.Post{TS: c.alerted}, AllClear: outbox.Post{TS: c.closed},
-			Told: c.told, Draft: message.Draft{Alarm: c.now, Reply: message.Content{Text: "reply"}},
+			NotifiedAlarm: c.told, Draft: outbox.Draft{Alarm: c.now, Reply: outbox.Content{Text: "reply"}},
 		}
-		assert.Equal(t, c.want, map[*outbox.Post]string{&e.Alert: "alert", &e.AllClear: "all clear"}[e.DueReply()], name)
+		reply, reason := e.NextReply()
+		assert.Equal(t, c.want, reply, name)
+		assert.Equal(t, c.why, reason, name)
 	}
 }

@@ -141,10 +141,10 @@ func (s *session) send(ctx context.Context, a arrival) {
 // ping allows a pulse each time that the API server answers: a dead connection is as quiet as a calm cluster.
 func (s *session) ping(ctx context.Context) error {
 	for {
-		if err := sleep(ctx, min(pulseInterval, s.Settings.PulseGap.Get()/3)); err != nil {
+		if err := sleep(ctx, min(pulseInterval, s.PulseGap/3)); err != nil {
 			return err
 		}
-		limited, cancel := context.WithTimeout(ctx, min(pingTimeout, s.Settings.PulseGap.Get()/2))
+		limited, cancel := context.WithTimeout(ctx, min(pingTimeout, s.PulseGap/2))
 		err := s.Client.Ping(limited, Nodes.selection())
 		cancel()
 		if err != nil {

@@ -15,7 +15,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/source/kube"
@@ -28,10 +27,11 @@ var ErrFedByLog = errors.New("this store gets the cluster from its log feed, and
 
 // Watcher follows one cluster.
 type Watcher struct {
-	Client   *kube.Client
-	Cluster  fact.Cluster
-	Store    *store.Store
-	Settings *config.Settings
+	Client  *kube.Client
+	Cluster fact.Cluster
+	Store   *store.Store
+	// PulseGap paces the watcher's pulses, and ShutdownTimeout bounds its last writes.
+	PulseGap, ShutdownTimeout time.Duration
 	// Apply stores facts and signals their episodes. It must be safe to repeat.
 	Apply func(context.Context, []fact.Fact) ([]ingest.Result, error)
 	Log   *slog.Logger
@@ -58,7 +58,7 @@ func (w *Watcher) Check(ctx context.Context) error {
 func (w *Watcher) Run(ctx context.Context) error {
 	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWriting()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(w.Settings.ShutdownTimeout.Get(), stopWriting) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(w.ShutdownTimeout, stopWriting) })()
 
 	pause, admitted := newBackOff(), false
 	for {

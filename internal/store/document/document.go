@@ -19,12 +19,13 @@ const (
 	Routes        Collection = "routes" // where each lost VM went
 	Episodes      Collection = "episodes"
 	Losses        Collection = "losses"
+	Revisions     Collection = "revisions" // how often each episode has been written
 	Outbox        Collection = "outbox"
 	Pace          Collection = "pace"
 )
 
 // Collections lists every collection.
-var Collections = []Collection{Pods, UIDlessEvents, Nodes, Feeds, Routes, Episodes, Losses, Outbox, Pace}
+var Collections = []Collection{Pods, UIDlessEvents, Nodes, Feeds, Routes, Episodes, Losses, Revisions, Outbox, Pace}
 
 // Field is a value that documents can be found by.
 type Field int
@@ -47,15 +48,25 @@ type Fields [fieldCount]string
 
 // Document is one record.
 type Document struct {
-	Key    string
-	Format int
-	Fields Fields
+	Collection Collection
+	Key        string
+	Format     int
+	Fields     Fields
 	// Until is the time that a ranged query compares with.
 	Until time.Time
 	// Expires is when the document may be deleted. It is zero for never.
 	Expires time.Time
 	Body    []byte
 }
+
+// Ref names a document.
+type Ref struct {
+	Collection Collection
+	Key        string
+}
+
+// Ref names the document.
+func (d Document) Ref() Ref { return Ref{d.Collection, d.Key} }
 
 // Index is a way to find documents: by equality on one field and, if it is
 // Ranged, by a lower bound on Until.
@@ -75,17 +86,17 @@ type Query struct {
 	Since  time.Time
 }
 
-// Change is given the documents that exist, by key, and returns those to write.
+// Change is given the documents that exist, and returns those to write.
 // It may run more than once.
-type Change func(found map[string]Document) ([]Document, error)
+type Change func(found map[Ref]Document) ([]Document, error)
 
 // Database stores documents. Reads may return documents that have expired.
 type Database interface {
 	// Get returns the documents that exist, by key.
 	Get(ctx context.Context, collection Collection, keys []string) (map[string]Document, error)
 	Find(ctx context.Context, query Query) ([]Document, error)
-	// Update reads the keys and writes the change in one durable transaction.
-	Update(ctx context.Context, collection Collection, keys []string, change Change) error
+	// Update reads documents, of any collections, and writes the change in one durable transaction.
+	Update(ctx context.Context, refs []Ref, change Change) error
 	// Sweep deletes what has expired, unless the database does that itself.
 	Sweep(ctx context.Context, now time.Time) error
 	Close() error

@@ -16,14 +16,14 @@ var (
 	EpisodesSince       = Index{Episodes, Scope, true}
 	EpisodesByName      = Index{Episodes, Name, false}
 	LossesOf            = Index{Losses, Scope, false}
-	OutboxBehind        = Index{Outbox, Scope, false}
+	OutboxToSend        = Index{Outbox, Scope, false}
 )
 
 // Indexes lists every query that the store makes. Databases refuse any other,
 // because Firestore's emulator would not notice that it lacks an index.
 var Indexes = []Index{
 	PodsByNode, PodsByWorkload, PodsByApp, PodsByCluster, PodsByName, UIDlessEventsByName, UIDlessEventsByNode,
-	NodesByName, NodesByCluster, AllFeeds, SkippedRoutes, EpisodesSince, EpisodesByName, LossesOf, OutboxBehind,
+	NodesByName, NodesByCluster, AllFeeds, SkippedRoutes, EpisodesSince, EpisodesByName, LossesOf, OutboxToSend,
 }
 
 func (i Index) String() string { return string(i.Collection) + " by " + i.Field.String() }

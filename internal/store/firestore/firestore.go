@@ -53,17 +53,18 @@ func (d *Database) ref(collection document.Collection, key string) *firestore.Do
 	return d.client.Collection(string(collection)).Doc(fact.NewID(key))
 }
 
-func (d *Database) refs(collection document.Collection, keys []string) []*firestore.DocumentRef {
+// Get implements document.Database.
+func (d *Database) Get(ctx context.Context, collection document.Collection, keys []string) (map[string]document.Document, error) {
 	refs := make([]*firestore.DocumentRef, len(keys))
 	for i, key := range keys {
 		refs[i] = d.ref(collection, key)
 	}
-	return refs
-}
-
-// Get implements document.Database.
-func (d *Database) Get(ctx context.Context, collection document.Collection, keys []string) (map[string]document.Document, error) {
-	return byKey(d.client.GetAll(ctx, d.refs(collection, keys)))
+	docs, err := decode(d.client.GetAll(ctx, refs))
+	found := make(map[string]document.Document, len(docs))
+	for _, doc := range docs {
+		found[doc.Key] = doc
+	}
+	return found, err
 }
 
 // Find implements document.Database.
@@ -92,11 +93,19 @@ func (d *Database) Find(ctx context.Context, query document.Query) ([]document.D
 }
 
 // Update implements document.Database.
-func (d *Database) Update(ctx context.Context, collection document.Collection, keys []string, change document.Change) error {
+func (d *Database) Update(ctx context.Context, refs []document.Ref, change document.Change) error {
+	wanted := make([]*firestore.DocumentRef, len(refs))
+	for i, ref := range refs {
+		wanted[i] = d.ref(ref.Collection, ref.Key)
+	}
 	return d.client.RunTransaction(ctx, func(_ context.Context, tx *firestore.Transaction) error {
-		found, err := byKey(tx.GetAll(d.refs(collection, keys)))
+		docs, err := decode(tx.GetAll(wanted))
 		if err != nil {
 			return err
+		}
+		found := make(map[document.Ref]document.Document, len(docs))
+		for _, doc := range docs {
+			found[doc.Ref()] = doc
 		}
 		changed, err := change(found)
 		if err != nil {
@@ -104,7 +113,7 @@ func (d *Database) Update(ctx context.Context, collection document.Collection, k
 		}
 		for _, doc := range changed {
 			f := doc.Fields
-			if err := tx.Set(d.ref(collection, doc.Key), stored{
+			if err := tx.Set(d.ref(doc.Collection, doc.Key), stored{
 				Key: doc.Key, Format: doc.Format, Until: doc.Until, Expires: doc.Expires, Body: string(doc.Body),
 				Scope: f[document.Scope], Name: f[document.Name], Node: f[document.Node], Workload: f[document.Workload], App: f[document.App],
 			}); err != nil {
@@ -135,18 +144,10 @@ func decode(snapshots []*firestore.DocumentSnapshot, err error) ([]document.Docu
 			return nil, err
 		}
 		docs = append(docs, document.Document{
-			Key: s.Key, Format: s.Format, Until: s.Until, Expires: s.Expires, Body: []byte(s.Body),
+			Collection: document.Collection(snapshot.Ref.Parent.ID),
+			Key:        s.Key, Format: s.Format, Until: s.Until, Expires: s.Expires, Body: []byte(s.Body),
 			Fields: document.Fields{document.Scope: s.Scope, document.Name: s.Name, document.Node: s.Node, document.Workload: s.Workload, document.App: s.App},
 		})
 	}
 	return docs, nil
-}
-
-func byKey(snapshots []*firestore.DocumentSnapshot, err error) (map[string]document.Document, error) {
-	docs, err := decode(snapshots, err)
-	found := make(map[string]document.Document, len(docs))
-	for _, doc := range docs {
-		found[doc.Key] = doc
-	}
-	return found, err
 }

@@ -3,11 +3,10 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/goccy/go-json"
 
 	"github.com/nodefall/nodefall/internal/store/document"
 )
@@ -23,6 +22,8 @@ const (
 	deleteExpired = `DELETE FROM documents WHERE id IN (SELECT id FROM documents WHERE expires < ? LIMIT 1000)`
 )
 
+var selectByKey = fmt.Sprintf(selectDocuments, "key")
+
 // querier is a pool or a transaction.
 type querier interface {
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
@@ -30,11 +31,7 @@ type querier interface {
 
 // Get implements document.Database.
 func (d *Database) Get(ctx context.Context, collection document.Collection, keys []string) (map[string]document.Document, error) {
-	return get(ctx, d.reader, collection, keys)
-}
-
-func get(ctx context.Context, q querier, collection document.Collection, keys []string) (map[string]document.Document, error) {
-	docs, err := read(ctx, q, fmt.Sprintf(selectDocuments, "key"), collection, keys)
+	docs, err := read(ctx, d.reader, selectByKey, collection, keys)
 	found := make(map[string]document.Document, len(docs))
 	for _, doc := range docs {
 		found[doc.Key] = doc
@@ -66,7 +63,7 @@ func read(ctx context.Context, q querier, statement string, collection document.
 	defer rows.Close()
 	var docs []document.Document
 	for rows.Next() {
-		var doc document.Document
+		doc := document.Document{Collection: collection}
 		var until int64
 		var expires sql.NullInt64
 		var f [len(doc.Fields)]sql.NullString
@@ -76,7 +73,8 @@ func read(ctx context.Context, q querier, statement string, collection document.
 		for i := range f {
 			doc.Fields[i] = f[i].String
 		}
-		if doc.Until = time.UnixMicro(until).UTC(); expires.Valid {
+		doc.Until = time.UnixMicro(until).UTC()
+		if expires.Valid {
 			doc.Expires = time.UnixMicro(expires.Int64).UTC()
 		}
 		docs = append(docs, doc)
@@ -85,9 +83,9 @@ func read(ctx context.Context, q querier, statement string, collection document.
 }
 
 // Update implements document.Database.
-func (d *Database) Update(ctx context.Context, collection document.Collection, keys []string, change document.Change) error {
+func (d *Database) Update(ctx context.Context, refs []document.Ref, change document.Change) error {
 	return d.write(ctx, func(tx *sql.Tx) error {
-		found, err := get(ctx, tx, collection, keys)
+		found, err := readRefs(ctx, tx, refs)
 		if err != nil {
 			return err
 		}
@@ -106,10 +104,10 @@ func (d *Database) Update(ctx context.Context, collection document.Collection, k
 		// The transaction watches ctx. A statement that did too would start a goroutine each time.
 		unwatched := context.WithoutCancel(ctx)
 		for _, doc := range changed {
-			if old, ok := found[doc.Key]; ok && old.Fields == doc.Fields && old.Until.Equal(doc.Until) && old.Expires.Equal(doc.Expires) {
-				_, err = update.ExecContext(unwatched, doc.Format, string(doc.Body), string(collection), doc.Key)
+			if old, ok := found[doc.Ref()]; ok && old.Fields == doc.Fields && old.Until.Equal(doc.Until) && old.Expires.Equal(doc.Expires) {
+				_, err = update.ExecContext(unwatched, doc.Format, string(doc.Body), string(doc.Collection), doc.Key)
 			} else {
-				_, err = replace.ExecContext(unwatched, row(collection, doc)...)
+				_, err = replace.ExecContext(unwatched, row(doc)...)
 			}
 			if err != nil {
 				return err
@@ -119,8 +117,26 @@ func (d *Database) Update(ctx context.Context, collection document.Collection, k
 	})
 }
 
-func row(collection document.Collection, doc document.Document) []any {
-	args := []any{string(collection), doc.Key, doc.Format, doc.Until.UnixMicro(), sql.NullInt64{Int64: doc.Expires.UnixMicro(), Valid: !doc.Expires.IsZero()}}
+func readRefs(ctx context.Context, tx *sql.Tx, refs []document.Ref) (map[document.Ref]document.Document, error) {
+	keys := map[document.Collection][]string{}
+	for _, ref := range refs {
+		keys[ref.Collection] = append(keys[ref.Collection], ref.Key)
+	}
+	found := make(map[document.Ref]document.Document, len(refs))
+	for collection := range keys {
+		docs, err := read(ctx, tx, selectByKey, collection, keys[collection])
+		if err != nil {
+			return nil, err
+		}
+		for _, doc := range docs {
+			found[doc.Ref()] = doc
+		}
+	}
+	return found, nil
+}
+
+func row(doc document.Document) []any {
+	args := []any{string(doc.Collection), doc.Key, doc.Format, doc.Until.UnixMicro(), sql.NullInt64{Int64: doc.Expires.UnixMicro(), Valid: !doc.Expires.IsZero()}}
 	for _, value := range doc.Fields {
 		args = append(args, sql.NullString{String: value, Valid: value != ""})
 	}

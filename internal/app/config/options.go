@@ -1,0 +1,132 @@
+package config
+
+import (
+	"slices"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/cli/replay"
+	"github.com/nodefall/nodefall/internal/core/alarm"
+	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/route"
+	"github.com/nodefall/nodefall/internal/core/workload"
+	"github.com/nodefall/nodefall/internal/ingest"
+	"github.com/nodefall/nodefall/internal/notify/delivery"
+	"github.com/nodefall/nodefall/internal/notify/message"
+	"github.com/nodefall/nodefall/internal/notify/slack"
+	"github.com/nodefall/nodefall/internal/store"
+)
+
+// These methods hand each package the few settings that it needs, and the wall clock.
+
+// StoreOptions say where the store is, and how long it keeps records.
+func (s *Settings) StoreOptions() store.Options {
+	return store.Options{
+		Address:           s.Store,
+		Project:           s.Project,
+		FirestoreDatabase: s.FirestoreDatabase,
+		PodRetention:      s.PodRetention.Get(),
+		NodeRetention:     s.NodeRetention.Get(),
+		EpisodeRetention:  s.EpisodeRetention.Get(),
+		Now:               time.Now,
+	}
+}
+
+// IngestOptions say which facts are stored, and which episodes hear of them.
+func (s *Settings) IngestOptions() ingest.Options {
+	return ingest.Options{
+		Router:        s.Router(),
+		Bucket:        s.Bucket.Get(),
+		LookBack:      s.LookBack.Get(),
+		PulseGap:      s.PulseGap.Get(),
+		RecoveryWatch: s.RecoveryWatch.Get(),
+		PodRetention:  s.PodRetention.Get(),
+		NodeRetention: s.NodeRetention.Get(),
+		Now:           time.Now,
+	}
+}
+
+// ReplayOptions say how exported logs are read and judged.
+func (s *Settings) ReplayOptions() replay.Options {
+	return replay.Options{
+		Cluster:  s.Cluster,
+		Router:   s.Router(),
+		Rules:    s.Rules(),
+		Bucket:   s.Bucket.Get(),
+		PulseGap: s.PulseGap.Get(),
+		Renderer: s.Renderer(),
+	}
+}
+
+// Renderer words messages as the settings ask.
+func (s *Settings) Renderer() message.Renderer {
+	return message.Renderer{Language: s.Language, PriorityNamespaces: s.PriorityNamespaces, Links: message.Links(s.Links)}
+}
+
+// AlarmPolicy says which episodes are posted, and who is notified of them.
+func (s *Settings) AlarmPolicy() alarm.Policy {
+	policy := alarm.Policy{PostHarmless: s.PostHarmless, PostRoutineDrains: s.PostRoutineDrains}
+	for _, mention := range s.Mentions {
+		policy.Mentions = append(policy.Mentions, alarm.Mention(mention))
+	}
+	return policy
+}
+
+// SlackOptions say how to reach Slack.
+func (s *Settings) SlackOptions() slack.Options {
+	return slack.Options{APIURL: s.SlackAPIURL, Token: string(s.SlackToken)}
+}
+
+// DeliveryOptions say where messages go, and how fast.
+func (s *Settings) DeliveryOptions() delivery.Options {
+	return delivery.Options{
+		Channel:          s.Channel,
+		Shadow:           s.Shadow,
+		HistoryLag:       s.SlackHistoryLag.Get(),
+		UpdatesPerMinute: s.SlackUpdatesPerMinute,
+		Now:              time.Now,
+	}
+}
+
+// Rules are the settings that an episode's answer depends on.
+func (s *Settings) Rules() episode.Rules {
+	return episode.Rules{
+		LookBack:     s.LookBack.Get(),
+		SettleMargin: s.SettleMargin.Get(),
+		ClusterWait:  s.ClusterWait.Get(),
+		PodRetention: s.PodRetention.Get(),
+		Recovery:     workload.RecoveryLimits{Overdue: s.OverdueAfter.Get(), Watch: s.RecoveryWatch.Get()},
+		System:       episode.SystemPods{Namespaces: s.SystemNamespaces, DaemonSets: s.SystemDaemonSets, Mirrors: s.SystemMirrorPods},
+	}
+}
+
+// Router decides which cluster a lost VM belonged to.
+func (s *Settings) Router() route.Router {
+	router := route.Router{Only: s.OnlyClusters}
+	for _, cluster := range s.Clusters {
+		for _, prefix := range cluster.VMPrefixes {
+			router.Prefixes = append(router.Prefixes, route.Prefix{Prefix: prefix, Cluster: cluster.Name})
+		}
+	}
+	return router
+}
+
+// Channel is the Slack channel of a cluster's messages.
+func (s *Settings) Channel(cluster fact.Cluster) string {
+	for _, c := range s.Clusters {
+		if c.Channel != "" && c.Name.Matches(cluster) {
+			return c.Channel
+		}
+	}
+	return s.SlackChannel
+}
+
+// Channels lists every configured Slack channel once.
+func (s *Settings) Channels() []string {
+	channels := []string{s.SlackChannel}
+	for _, c := range s.Clusters {
+		channels = append(channels, c.Channel)
+	}
+	slices.Sort(channels)
+	return slices.DeleteFunc(slices.Compact(channels), func(channel string) bool { return channel == "" })
+}

@@ -1,0 +1,168 @@
+package outbox
+
+import (
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/alarm"
+)
+
+// MessageKind is one of the messages that an entry can lead to.
+type MessageKind string
+
+// The kinds of message.
+const (
+	Main     MessageKind = "main"
+	Alert                = MessageKind(alarm.Alert)
+	AllClear             = MessageKind(alarm.AllClear)
+)
+
+// MessageKinds lists every kind.
+var MessageKinds = []MessageKind{Main, Alert, AllClear}
+
+// Post tracks one message that must be posted once only.
+type Post struct {
+	TS string `json:"ts,omitempty"`
+	// Unconfirmed is stored before a post is sent, and stays unless Slack's answer
+	// is certain. While it is set, no post is sent without a search.
+	Unconfirmed *UnconfirmedPost `json:"doubt,omitempty"`
+	// DuplicatesUntil is set while a duplicate, posted since DuplicatesFrom, may yet
+	// show in history. Format 1 makes it a list, of which the last time counts.
+	DuplicatesUntil []time.Time `json:"sweeps,omitempty"`
+	DuplicatesFrom  time.Time   `json:"sweepFrom,omitzero"`
+}
+
+// UnconfirmedPost describes attempts that may or may not have reached the channel.
+type UnconfirmedPost struct {
+	Attempts int       `json:"attempts"`
+	First    time.Time `json:"first"`
+	// VisibleBy is when the last attempt would show in history, had it got through.
+	VisibleBy time.Time `json:"visible"`
+	// Revision and Alarm are what the first attempt said.
+	Revision int         `json:"revision"`
+	Alarm    alarm.State `json:"alarm,omitempty"`
+}
+
+// UnconfirmedAttempts is 0 if no copy of the message can be in the channel unnoticed.
+func (p *Post) UnconfirmedAttempts() int {
+	if p.Unconfirmed == nil {
+		return 0
+	}
+	return p.Unconfirmed.Attempts
+}
+
+// MayHaveDuplicate reports whether a second copy is still being looked for.
+func (p *Post) MayHaveDuplicate() bool { return len(p.DuplicatesUntil) > 0 }
+
+// PostOf returns the entry's record of one of its messages.
+func (e *Entry) PostOf(kind MessageKind) *Post {
+	switch kind {
+	case Alert:
+		return &e.Alert
+	case AllClear:
+		return &e.AllClear
+	default:
+		return &e.Post
+	}
+}
+
+// Attempt is one try at posting a message, and what it said.
+type Attempt struct {
+	Kind     MessageKind
+	Channel  string
+	Began    time.Time
+	Revision int
+	Alarm    alarm.State
+	// Earlier describes the unconfirmed attempts before this one, if there were any.
+	Earlier *UnconfirmedPost
+	// Number counts those and this one.
+	Number int
+}
+
+// BeginAttempt notes that a post is about to be sent. The entry must be stored before it is.
+func (e *Entry) BeginAttempt(kind MessageKind, channel string, now, visibleBy time.Time) Attempt {
+	post := e.PostOf(kind)
+	attempt := Attempt{
+		Kind: kind, Channel: channel, Began: now, Revision: e.Desired, Alarm: e.Draft.Alarm,
+		Earlier: post.Unconfirmed, Number: post.UnconfirmedAttempts() + 1,
+	}
+	unconfirmed := UnconfirmedPost{First: now, Revision: attempt.Revision, Alarm: attempt.Alarm}
+	if attempt.Earlier != nil {
+		unconfirmed = *attempt.Earlier
+	}
+	unconfirmed.Attempts, unconfirmed.VisibleBy = attempt.Number, visibleBy
+	post.Unconfirmed = &unconfirmed
+	e.Channel = channel
+	return attempt
+}
+
+// isLatest is false for an attempt that Temporal gave up on, once another has followed it.
+func (e *Entry) isLatest(attempt Attempt) bool {
+	return e.PostOf(attempt.Kind).UnconfirmedAttempts() == attempt.Number && e.Channel == attempt.Channel
+}
+
+// AttemptNotSent notes that an attempt certainly did not reach the channel.
+func (e *Entry) AttemptNotSent(attempt Attempt) {
+	if e.isLatest(attempt) {
+		e.PostOf(attempt.Kind).Unconfirmed = attempt.Earlier
+	}
+}
+
+// AttemptUnanswered notes that an attempt is over, and may have reached the channel.
+func (e *Entry) AttemptUnanswered(attempt Attempt, visibleBy time.Time) {
+	if e.isLatest(attempt) {
+		e.PostOf(attempt.Kind).Unconfirmed.VisibleBy = visibleBy
+	}
+}
+
+// AttemptArrived notes that an attempt is in the channel as ts. If another may be
+// there too, a duplicate is looked for until the given time.
+func (e *Entry) AttemptArrived(attempt Attempt, ts string, now, duplicatesUntil time.Time) {
+	post := e.PostOf(attempt.Kind)
+	switch {
+	case post.TS == ts:
+		return
+	case post.TS != "":
+		// Another attempt was recorded first. It stays the message, and this one is its duplicate.
+		if !post.MayHaveDuplicate() {
+			post.DuplicatesFrom = attempt.Began
+		}
+		post.DuplicatesUntil = []time.Time{duplicatesUntil}
+		return
+	case post.UnconfirmedAttempts() > 1:
+		*post = Post{TS: ts, DuplicatesFrom: post.Unconfirmed.First, DuplicatesUntil: []time.Time{duplicatesUntil}}
+	default:
+		*post = Post{TS: ts}
+	}
+	e.NotifiedAlarm = attempt.Alarm
+	e.FailureState = ""
+	if attempt.Kind != Main {
+		return
+	}
+	e.Channel = attempt.Channel
+	e.Delivered = attempt.Revision
+	if e.PostedAt.IsZero() {
+		e.PostedAt = now.UTC()
+	}
+}
+
+// Replace asks for one new post in place of a message that can no longer be
+// changed. If that one is deleted as well, somebody does not want it.
+func (e *Entry) Replace() {
+	e.Removed = e.Replaced != ""
+	e.Replaced = e.Post.TS
+	e.forgetPost()
+}
+
+// MoveTo asks for a new post in another channel.
+func (e *Entry) MoveTo(channel string) {
+	e.Channel = channel
+	e.FailureState = ""
+	e.forgetPost()
+}
+
+func (e *Entry) forgetPost() {
+	e.Post, e.Delivered = Post{}, 0
+	// Replies that were sent stay sent. Others can no longer be looked for in the old thread.
+	e.Alert = Post{TS: e.Alert.TS}
+	e.AllClear = Post{TS: e.AllClear.TS}
+}

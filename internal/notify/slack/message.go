@@ -1,0 +1,62 @@
+package slack
+
+import (
+	"strings"
+
+	slackapi "github.com/slack-go/slack"
+
+	"github.com/nodefall/nodefall/internal/notify/outbox"
+)
+
+// EventType marks our messages in their metadata.
+const EventType = "nodefall_episode"
+
+// Message is a message on its way to Slack, with the marks that let us find it again.
+type Message struct {
+	// ID is the episode's or the notice's. Key tells this message from every other.
+	ID, Key string
+	Channel string
+	// Thread is the parent's ts, for a reply.
+	Thread string
+	// Broadcast shows a reply in the channel too, where it notifies more than the thread's followers.
+	Broadcast bool
+	Content   outbox.Content
+
+	withoutMetadata bool
+}
+
+// Minimal is the plain text to send in place of a message whose content Slack refused.
+func (m Message) Minimal(refusal *Failure) Message {
+	m.Content = outbox.Content{Text: m.Content.Minimal}
+	m.withoutMetadata = strings.Contains(refusal.Code, "metadata")
+	return m
+}
+
+// tag ends the text, so that the message can be found even without its metadata.
+func (m Message) tag() string { return " [" + m.Key + "]" }
+
+func (m Message) content() []slackapi.MsgOption {
+	options := []slackapi.MsgOption{slackapi.MsgOptionParse(false), slackapi.MsgOptionText(m.Content.Text+m.tag(), false)}
+	if len(m.Content.Blocks) > 0 {
+		options = append(options, slackapi.MsgOptionBlocks(blocks(m.Content.Blocks)...))
+	}
+	if !m.withoutMetadata {
+		payload := map[string]any{"id": m.ID, "key": m.Key}
+		options = append(options, slackapi.MsgOptionMetadata(slackapi.SlackMetadata{EventType: EventType, EventPayload: payload}))
+	}
+	return options
+}
+
+func blocks(paragraphs []outbox.Block) []slackapi.Block {
+	blocks := make([]slackapi.Block, len(paragraphs))
+	for i, paragraph := range paragraphs {
+		// Verbatim keeps a bare @here in a name from becoming a mention.
+		text := &slackapi.TextBlockObject{Type: slackapi.MarkdownType, Text: paragraph.Text, Verbatim: true}
+		if paragraph.Small {
+			blocks[i] = slackapi.NewContextBlock("", text)
+		} else {
+			blocks[i] = slackapi.NewSectionBlock(text, nil, nil)
+		}
+	}
+	return blocks
+}

@@ -1,0 +1,60 @@
+package store
+
+import (
+	"errors"
+	"strings"
+)
+
+// Kind is a kind of database.
+type Kind int
+
+// The kinds of database.
+const (
+	Firestore Kind = iota
+	SQLite
+)
+
+const sqlitePrefix = "sqlite:"
+
+// errAddress does not quote the text, which may be a connection string with a password.
+var errAddress = errors.New("names no kind of store: use firestore or sqlite:PATH")
+
+// Address is the parsed value of --store. The zero value is Firestore.
+type Address struct {
+	kind Kind
+	path string
+}
+
+// SQLiteFile is the address of a SQLite store.
+func SQLiteFile(path string) Address { return Address{kind: SQLite, path: path} }
+
+// Kind says which database holds the store.
+func (a Address) Kind() Kind { return a.kind }
+
+// Path is a SQLite store's file.
+func (a Address) Path() string { return a.path }
+
+// String is the only form of an address that is printed or logged. It must hold no secret.
+func (a Address) String() string {
+	if a.kind == SQLite {
+		return sqlitePrefix + a.path
+	}
+	return "firestore"
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (a Address) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
+// UnmarshalText reads firestore or sqlite:PATH.
+func (a *Address) UnmarshalText(text []byte) error {
+	path, isSQLite := strings.CutPrefix(string(text), sqlitePrefix)
+	switch {
+	case isSQLite && path != "":
+		*a = SQLiteFile(path)
+	case string(text) == "firestore":
+		*a = Address{kind: Firestore}
+	default:
+		return errAddress
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/store/document"
+)
+
+// errNoEpisode ends the error for an ID that matches nothing.
+var errNoEpisode = errors.New("`nodefall episodes` lists them")
+
+// FullID turns a full or short episode ID into the full ID of a stored episode.
+func (s *Store) FullID(ctx context.Context, id string) (string, error) {
+	found, err := s.episodes().find(ctx, document.EpisodesByName, time.Time{}, shortForm(id))
+	if err != nil {
+		return "", err
+	}
+	ids := make([]string, len(found))
+	for i := range found {
+		ids[i] = found[i].ID
+	}
+	return onlyMatch(id, ids)
+}
+
+// FullIDOfLosses is FullID, but also finds an episode that was never correlated,
+// and that only the records of its lost Nodes name. That reads every Node record.
+func (s *Store) FullIDOfLosses(ctx context.Context, id string) (string, error) {
+	full, err := s.FullID(ctx, id)
+	if !errors.Is(err, errNoEpisode) {
+		return full, err
+	}
+	clusters, err := s.clustersOf(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	var ids []string
+	for _, cluster := range clusters {
+		nodes, err := s.NodesSince(ctx, cluster, time.Time{})
+		if err != nil {
+			return "", err
+		}
+		for _, node := range nodes {
+			for _, episode := range node.Episodes {
+				if projection.ShortID(episode) == shortForm(id) {
+					ids = append(ids, episode)
+				}
+			}
+		}
+	}
+	slices.Sort(ids)
+	return onlyMatch(id, slices.Compact(ids))
+}
+
+// clustersOf lists the clusters that an ID can belong to. A short ID names none.
+func (s *Store) clustersOf(ctx context.Context, id string) ([]fact.Cluster, error) {
+	if full, err := projection.ParseEpisodeID(id); err == nil {
+		return []fact.Cluster{full.Cluster}, nil
+	}
+	feeds, err := s.Feeds(ctx)
+	var clusters []fact.Cluster
+	for _, feed := range feeds {
+		clusters = append(clusters, feed.Cluster)
+		if unknown := fact.UnknownCluster(feed.Cluster.Project); !slices.Contains(clusters, unknown) {
+			clusters = append(clusters, unknown)
+		}
+	}
+	return clusters, err
+}
+
+// shortForm also takes a short ID as it is copied from Slack.
+func shortForm(id string) string {
+	if strings.Contains(id, "/") {
+		return projection.ShortID(id)
+	}
+	return strings.ToLower(strings.Trim(id, " `[]"))
+}
+
+func onlyMatch(id string, matches []string) (string, error) {
+	switch {
+	case slices.Contains(matches, id):
+		return id, nil
+	case len(matches) == 0:
+		return "", fmt.Errorf("no episode %q is stored; %w", id, errNoEpisode)
+	case len(matches) > 1:
+		return "", fmt.Errorf("%s is short for several episodes: %s", id, strings.Join(matches, ", "))
+	}
+	return matches[0], nil
+}

@@ -1,0 +1,40 @@
+package store
+
+import (
+	"fmt"
+
+	"github.com/nodefall/nodefall/internal/store/document"
+)
+
+// migration turns a record's JSON body into that of the next format.
+type migration func(body []byte) ([]byte, error)
+
+// formats holds each collection's migrations: the first leads from format 1 to 2, and so on.
+// A collection has a format of its own, so that a change to one locks older workers out of no other.
+type formats map[document.Collection][]migration
+
+// released has no migration yet: every collection is at format 1.
+var released = formats{}
+
+// current is the format in which a collection's records are written.
+func (f formats) current(collection document.Collection) int { return len(f[collection]) + 1 }
+
+// upgrade returns a document's body in the current format. A newer format is refused,
+// since writing the record back would erase whatever this release does not know of.
+func (f formats) upgrade(doc document.Document) ([]byte, error) {
+	current := f.current(doc.Collection)
+	if doc.Format > current {
+		return nil, fmt.Errorf("a record in %s has format %d, and this nodefall reads up to %d: upgrade nodefall", doc.Collection, doc.Format, current)
+	}
+	if doc.Format < 1 {
+		return nil, fmt.Errorf("the record %s in %s has no format, so nodefall did not write it", doc.Key, doc.Collection)
+	}
+	body := doc.Body
+	for i, migrate := range f[doc.Collection][doc.Format-1:] {
+		var err error
+		if body, err = migrate(body); err != nil {
+			return nil, fmt.Errorf("migrate %s %s from format %d: %w", doc.Collection, doc.Key, doc.Format+i, err)
+		}
+	}
+	return body, nil
+}

@@ -1,0 +1,95 @@
+package store
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/notify/outbox"
+	"github.com/nodefall/nodefall/internal/store/document"
+)
+
+func TestAnOlderFormatIsMigratedOnReadAndRewrittenOnlyWithAChange(t *testing.T) {
+	ctx, cluster := t.Context(), fact.Cluster{Project: "-", Location: "-", Name: "prod"}
+	old, err := Open(ctx, Options{Address: SQLiteFile(filepath.Join(t.TempDir(), "store.db")), Now: time.Now})
+	require.NoError(t, err)
+	defer old.Close()
+	require.NoError(t, old.UpdateFeed(ctx, cluster, func(f *projection.Feed) { f.Source = "first" }))
+
+	replace := func(from, to string) migration {
+		return func(body []byte) ([]byte, error) { return bytes.ReplaceAll(body, []byte(from), []byte(to)), nil }
+	}
+	later := &Store{db: old.db, options: old.options, formats: formats{document.Feeds: {replace("first", "second"), replace("second", "third")}}}
+	sourceIn := func(s *Store) fact.Source {
+		feeds, err := s.Feeds(ctx)
+		require.NoError(t, err)
+		return feeds[0].Source
+	}
+	assert.EqualValues(t, "third", sourceIn(later))
+	assert.EqualValues(t, "first", sourceIn(old), "reading wrote nothing")
+
+	require.NoError(t, later.UpdateFeed(ctx, cluster, func(f *projection.Feed) { f.Source = "first" }))
+	assert.EqualValues(t, "first", sourceIn(later), "a current record is not migrated again")
+	require.ErrorContains(t, old.UpdateFeed(ctx, cluster, func(*projection.Feed) {}), "has format 3, and this nodefall reads up to 1: upgrade nodefall")
+
+	require.NoError(t, later.UpdatePace(ctx, func(p *outbox.Pace) { p.Updates = time.Now() }))
+	_, err = old.Pace(ctx)
+	assert.NoError(t, err, "other collections stay open to the older release")
+}
+
+// A worker drops the fields that it does not know when it rewrites a record. So a released
+// format never gains one: put new state in a new collection, or add a migration.
+func TestAReleasedFormatKeepsItsFields(t *testing.T) {
+	records := map[document.Collection]reflect.Type{
+		document.Pods: reflect.TypeFor[projection.Pod](), document.UIDlessEvents: reflect.TypeFor[projection.Pod](),
+		document.Nodes: reflect.TypeFor[projection.Node](), document.Feeds: reflect.TypeFor[projection.Feed](),
+		document.Routes: reflect.TypeFor[Route](), document.Episodes: reflect.TypeFor[episode.Episode](),
+		document.Losses: reflect.TypeFor[storedLoss](), document.Revisions: reflect.TypeFor[storedRevision](),
+		document.Outbox: reflect.TypeFor[outbox.Entry](), document.Pace: reflect.TypeFor[outbox.Pace](),
+	}
+	data, err := os.ReadFile("testdata/fields.json")
+	require.NoError(t, err)
+	var fieldsByFormat map[document.Collection][]string
+	require.NoError(t, json.Unmarshal(data, &fieldsByFormat))
+	for _, collection := range document.Collections {
+		require.Len(t, fieldsByFormat[collection], released.current(collection), "%s needs a list of fields for each format", collection)
+		assert.Equal(t, fieldsByFormat[collection][released.current(collection)-1], jsonFields(records[collection]), collection)
+	}
+}
+
+// jsonFields lists a type's JSON fields, each with its own in braces.
+func jsonFields(t reflect.Type) string {
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Map {
+		t = t.Elem()
+	}
+	if _, isText := t.MethodByName("MarshalText"); isText || t.Kind() != reflect.Struct {
+		return ""
+	}
+	var fields []string
+	for field := range t.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		switch inner := jsonFields(field.Type); {
+		case name == "-":
+		case field.Anonymous:
+			fields = append(fields, inner)
+		case inner == "":
+			fields = append(fields, name)
+		default:
+			fields = append(fields, name+"{"+inner+"}")
+		}
+	}
+	slices.Sort(fields)
+	return strings.Join(fields, " ")
+}

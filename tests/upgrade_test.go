@@ -1,0 +1,113 @@
+//go:build slow
+
+package tests
+
+import (
+	"net/http"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/history/v1"
+
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/cli/replay"
+	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/dev/slackstandin"
+	"github.com/nodefall/nodefall/internal/dev/testbed"
+	"github.com/nodefall/nodefall/internal/notify/outbox"
+)
+
+// releasedCommit wrote record format 1 and workflow histories v1.
+const releasedCommit = "311c1ea"
+
+func TestAnUpgradeFinishesWhatTheReleasedBinaryBegan(t *testing.T) {
+	t.Parallel()
+	released := testbed.ReleasedBinary(t, releasedCommit)
+	for name, firestore := range map[string]string{"sqlite": "", "firestore": firestoreEmulator.Get(t).Address} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, parts{firestoreAddress: firestore})
+			r.set("NODEFALL_GRACE=5s", "NODEFALL_SLACK_HISTORY_LAG=200ms")
+			r.binary = released
+			old := r.serve("serve")
+			i := r.incident()
+			other := i.Node("gke-"+r.name+"-spot-3", "c", -100*second)
+			i.Workload(fact.BarePod, "default", "debug").Run(other, -50*second)
+			i.preempt()
+			posted := r.awaitMessage(2, episode.Provisional)
+
+			r.slack.Break(post, slackstandin.Status(http.StatusServiceUnavailable))
+			other.Preempt(12 * second)
+			i.send()
+			r.eventually(func(t *assert.CollectT) {
+				episodes := r.episodes(t)
+				require.Len(t, episodes, 2)
+				assert.Equal(t, outbox.Retrying, episodes[1].Delivery.State)
+			})
+			require.NoError(t, old.Stop(patience))
+
+			r.binary = ""
+			r.slack.Mend()
+			r.serve("serve")
+			i.recover()
+			for _, e := range r.episodes(t) {
+				r.awaitClosed(e.ID)
+				assert.Equal(t, []string{"Correlate", "Deliver"}, activitiesIn(r.history(e.ID, "")), "the old run finished on the old path")
+			}
+			finished := r.episodes(t)
+			r.requireChannelShows(t, finished)
+			assert.Equal(t, []episode.Impact{episode.Settled, episode.Settled}, []episode.Impact{finished[0].Impact(), finished[1].Impact()})
+			assert.Equal(t, posted.Delivery.TS, finished[0].Delivery.TS)
+
+			// A late fact starts a new run, which edits the released binary's message on the new path.
+			i.lateBinding()
+			r.eventually(func(t *assert.CollectT) {
+				episodes := r.episodes(t)
+				require.Len(t, episodes[0].Pods(), 3)
+				r.requireChannelShows(t, episodes)
+			})
+			r.awaitClosed(posted.ID)
+			assert.Contains(t, activitiesIn(r.history(posted.ID, "")), "UpdateMessage")
+			assert.Equal(t, 2, r.stored(post))
+
+			// After a roll-back the released binary reads all of it.
+			today := r.episodes(t)
+			r.binary = released
+			assert.Equal(t, today, r.episodes(t))
+		})
+	}
+}
+
+// The released binary gets the first half of the recording, and today's binary the rest.
+func TestAnUpgradeInTheMiddleOfTheRecording(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, parts{temporal: testbed.Temporal(t), googlePubSub: true})
+	entries := recording(t)
+	half := len(entries) / 2
+
+	r.binary = testbed.ReleasedBinary(t, releasedCommit)
+	old := r.serve("serve")
+	r.publish(entries[:half])
+	r.awaitEntries(old, half)
+	r.eventually(func(t *assert.CollectT) { assert.NotEmpty(t, r.messages()) })
+	require.NoError(t, old.Stop(patience))
+
+	r.binary = ""
+	r.serve("serve")
+	r.publish(entries[half:])
+	r.awaitAgreement(replayed(t, config.Defaults(), entries, replay.Input{}))
+	assert.Equal(t, 5, r.stored(post))
+}
+
+func activitiesIn(h *history.History) (names []string) {
+	for _, event := range h.GetEvents() {
+		if scheduled := event.GetActivityTaskScheduledEventAttributes(); scheduled != nil {
+			names = append(names, scheduled.GetActivityType().GetName())
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

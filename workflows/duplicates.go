@@ -1,0 +1,55 @@
+package workflows
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/nodefall/nodefall/internal/notify/delivery"
+)
+
+// unwatchedMessage returns a message that may have a duplicate which nothing looks for yet.
+func (k *messageKeeper) unwatchedMessage() *delivery.Step {
+	for _, step := range k.plan.Duplicates {
+		if !k.watched[step.TS] {
+			return &step
+		}
+	}
+	return nil
+}
+
+func (k *messageKeeper) startDuplicateWatch(ctx workflow.Context) error {
+	step, historyLag := *k.unwatchedMessage(), k.plan.HistoryLag
+	k.watched[step.TS] = true
+	k.spawn(ctx, func(ctx workflow.Context) error {
+		defer delete(k.watched, step.TS)
+		return k.watchForDuplicates(ctx, step, historyLag)
+	})
+	return nil
+}
+
+// watchForDuplicates follows a post that was sent again. The attempt before it
+// may have arrived after all, and show in history only later.
+func (k *messageKeeper) watchForDuplicates(ctx workflow.Context, step delivery.Step, historyLag time.Duration) error {
+	what := nameOf(step.Kind)
+	var waited time.Duration
+	for _, lags := range delivery.DuplicateLooks {
+		if err := sleep(ctx, lags*historyLag-waited, "The "+what+" was sent more than once: wait, then look for a duplicate"); err != nil {
+			return err
+		}
+		waited = lags * historyLag
+		search, err := k.tryUntilAllowed(ctx, "Look for a duplicate "+what+" in "+step.Channel, act.FindDuplicates, step)
+		if err != nil || !k.plan.WatchesForDuplicates(step) {
+			return err
+		}
+		for _, ts := range search.Copies {
+			removal := step
+			removal.Copy = ts
+			if _, err := k.tryUntilAllowed(ctx, "Remove the duplicate "+what+" "+ts, act.RemoveDuplicate, removal); err != nil {
+				return err
+			}
+		}
+	}
+	_, err := k.run(ctx, "Stop looking for a duplicate "+what, act.EndDuplicateWatch, step)
+	return err
+}
