@@ -94,7 +94,14 @@ func (e *episodeRun) woken(ctx workflow.Context) bool {
 // correlateAndRender words the message even if the answer is the same, since
 // the settings, or the message that this one links to, may have changed.
 func (e *episodeRun) correlateAndRender(ctx workflow.Context) error {
-	if _, err := e.correlate(ctx, act.CorrelateEpisode); err != nil {
+	_, err := e.correlate(ctx, func(input activities.CorrelateInput) (activities.Summary, error) {
+		if e.correlatedAt.IsZero() {
+			// The first post waits for this one.
+			return executeLocallyFirst(ctx, correlateSummary(input), act.CorrelateEpisode, input)
+		}
+		return execute(ctx, correlateSummary(input), act.CorrelateEpisode, input)
+	})
+	if err != nil {
 		return err
 	}
 	return render(ctx, e.message, "Word the message", act.RenderEpisode, e.id)

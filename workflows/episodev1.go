@@ -6,6 +6,7 @@ import (
 
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/nodefall/nodefall/activities"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/notify/delivery"
 )
@@ -57,7 +58,9 @@ func (e *episodeV1) shouldContinueAsNew(ctx workflow.Context) bool {
 }
 
 func (e *episodeV1) correlateAndRender(ctx workflow.Context) error {
-	summary, err := e.correlate(ctx, act.Correlate)
+	summary, err := e.correlate(ctx, func(input activities.CorrelateInput) (activities.Summary, error) {
+		return execute(ctx, correlateSummary(input), act.Correlate, input)
+	})
 	if err != nil {
 		return err
 	}

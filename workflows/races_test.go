@@ -178,3 +178,26 @@ func TestARevisionDuringAStepIsDelivered(t *testing.T) {
 		}
 	}
 }
+
+// The frozen attempt saw an answer that did not last, so the attempt after it has nothing to save.
+func TestARetryShutsOutTheFrozenAttemptEvenIfItSavesNothing(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	var first *freezer
+	s.beforeWriteTo(document.Losses, func() {
+		if first != nil {
+			s.activities.Rules.System.Namespaces = nil
+			first.here()
+		}
+	})
+	s.at(4*minute, func() {
+		first = s.freezeFirstAttempt("CorrelateEpisode")
+		s.activities.Rules.System.Namespaces = []string{"shop"}
+		s.send()
+	})
+	s.at(5*minute, func() {
+		first.thaw()
+		require.ErrorIs(t, first.err, store.ErrStaleRevision)
+	})
+	assert.Equal(t, 1, s.play().Revision)
+}

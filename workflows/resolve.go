@@ -27,13 +27,12 @@ func Resolve(ctx workflow.Context, input ResolveInput) error {
 			return err
 		}
 		waited = workflow.Now(ctx).Sub(began)
-		var done bool
 		attempt := activities.ResolveInput{Loss: input.Loss, GiveUp: waited >= input.Wait}
 		summary := "Look for the VM's cluster"
 		if attempt.GiveUp {
 			summary += " one last time"
 		}
-		if err := workflow.ExecuteActivity(withSummary(ctx, summary), act.Resolve, attempt).Get(ctx, &done); err != nil || done {
+		if done, err := execute(ctx, summary, act.Resolve, attempt); err != nil || done {
 			return err
 		}
 	}

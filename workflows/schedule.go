@@ -1,7 +1,6 @@
 package workflows
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -82,15 +81,15 @@ func (s *episodeSchedule) nextCorrelation(now time.Time) (time.Time, bool) {
 	return projection.Earliest(poll, s.closesAt()), !s.finalPassDone
 }
 
-// correlate runs a Correlate activity on what has been signalled.
-func (s *episodeSchedule) correlate(ctx workflow.Context, activity correlateActivity) (activities.Summary, error) {
+// correlate has run work on what has been signalled, and notes the answer.
+func (s *episodeSchedule) correlate(ctx workflow.Context, run func(activities.CorrelateInput) (activities.Summary, error)) (activities.Summary, error) {
 	finalPass := !s.signalled() && !s.correlatedAt.IsZero() && !workflow.Now(ctx).Before(s.closesAt())
 	n := min(len(s.Nodes), nodesPerCorrelation)
 	input := activities.CorrelateInput{ID: s.id, Nodes: s.Nodes[:n], All: s.All || finalPass, FindLosses: s.All}
 	s.Nodes, s.All = s.Nodes[n:], false
 
-	var summary activities.Summary
-	if err := workflow.ExecuteActivity(withSummary(ctx, correlateSummary(input)), activity, input).Get(ctx, &summary); err != nil {
+	summary, err := run(input)
+	if err != nil {
 		return summary, err
 	}
 	// Delivery may have moved on meanwhile, and keeps these two up to date itself.
@@ -101,8 +100,6 @@ func (s *episodeSchedule) correlate(ctx workflow.Context, activity correlateActi
 	s.finalPassDone = finalPass && !s.correlatedAt.Before(s.closesAt())
 	return summary, nil
 }
-
-type correlateActivity = func(context.Context, activities.CorrelateInput) (activities.Summary, error)
 
 func correlateSummary(input activities.CorrelateInput) string {
 	switch {

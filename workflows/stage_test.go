@@ -159,7 +159,15 @@ func (s *stage) send() {
 	s.env.SignalWorkflow(workflows.SignalNodes, []string{s.lost.Name})
 }
 
-func (s *stage) at(offset time.Duration, do func()) { s.env.RegisterDelayedCallback(do, offset) }
+// at does something so long after the start, and fails the test if the workflow has ended by then.
+func (s *stage) at(offset time.Duration, do func()) {
+	reached := false
+	s.Cleanup(func() { assert.True(s, reached, "the workflow ended before %s", offset) })
+	s.env.RegisterDelayedCallback(func() {
+		reached = true
+		do()
+	}, offset)
+}
 
 // addLatePod tells of one more Pod that was on the lost Node, which revises the message.
 func (s *stage) addLatePod() {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
@@ -13,12 +12,8 @@ import (
 	"github.com/nodefall/nodefall/internal/notify/delivery"
 )
 
-const (
-	// localRenderLimit is well under the workflow task's 10 s, which a local activity holds up.
-	localRenderLimit = 5 * time.Second
-	// longestHistory is where a run continues as new even with a step under way. Temporal ends one at 51,200 events.
-	longestHistory = 8000
-)
+// longestHistory is where a run continues as new even with a step under way. Temporal ends one at 51,200 events.
+const longestHistory = 8000
 
 // stepActivity carries out one step of delivery.
 type stepActivity = func(context.Context, delivery.Step) (delivery.Result, error)
@@ -84,7 +79,14 @@ func (r *stepRunner) track(activity func() (delivery.Result, error)) (delivery.R
 
 // run takes a step. Temporal repeats it for as long as it fails.
 func (r *stepRunner) run(ctx workflow.Context, summary string, activity stepActivity, step delivery.Step) (delivery.Result, error) {
-	return r.track(func() (delivery.Result, error) { return execute(ctx, summary, activity, step) })
+	return r.track(func() (delivery.Result, error) {
+		result, err := execute(ctx, summary, activity, step)
+		// An unconfirmed post comes as an error, with its result inside.
+		if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok && failure.Type() == activities.UnconfirmedPost {
+			err = failure.Details(&result)
+		}
+		return result, err
+	})
 }
 
 // try takes a step and, if that is throttled, waits until it can be tried again.
@@ -117,27 +119,8 @@ func waitIfThrottled(ctx workflow.Context, result delivery.Result) error {
 	}
 }
 
-// render runs an activity that saves a message's draft. The first try is a local
-// activity, which spares the first post a round trip to the Temporal server.
+// render runs an activity that saves a message's draft.
 func render[I any](ctx workflow.Context, k *messageKeeper, summary string, activity func(context.Context, I) (delivery.Result, error), input I) error {
-	_, err := k.track(func() (result delivery.Result, err error) {
-		local := workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
-			Summary: summary, ScheduleToCloseTimeout: localRenderLimit, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
-		})
-		if workflow.ExecuteLocalActivity(local, activity, input).Get(ctx, &result) == nil {
-			return result, nil
-		}
-		return execute(ctx, summary, activity, input)
-	})
+	_, err := k.track(func() (delivery.Result, error) { return executeLocallyFirst(ctx, summary, activity, input) })
 	return err
-}
-
-// execute also returns the result of a post that ended unconfirmed, which comes as an error.
-func execute[I any](ctx workflow.Context, summary string, activity func(context.Context, I) (delivery.Result, error), input I) (delivery.Result, error) {
-	var result delivery.Result
-	err := workflow.ExecuteActivity(withSummary(ctx, summary), activity, input).Get(ctx, &result)
-	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok && failure.Type() == activities.UnconfirmedPost {
-		err = failure.Details(&result)
-	}
-	return result, err
 }

@@ -3,6 +3,7 @@
 package workflows
 
 import (
+	"context"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -20,6 +21,9 @@ const (
 	// QueryState returns an EpisodeState.
 	QueryState = "state"
 )
+
+// localLimit lets two local activities fit well within the 10 s of the workflow task that they hold up.
+const localLimit = 3 * time.Second
 
 // act only names activities. The worker registers the real one.
 var act *activities.Activities
@@ -44,6 +48,26 @@ func withSummary(ctx workflow.Context, summary string) workflow.Context {
 	options := workflow.GetActivityOptions(ctx)
 	options.Summary = summary
 	return workflow.WithActivityOptions(ctx, options)
+}
+
+// execute runs an activity, and waits for its result.
+func execute[I, R any](ctx workflow.Context, summary string, activity func(context.Context, I) (R, error), input I) (R, error) {
+	var result R
+	err := workflow.ExecuteActivity(withSummary(ctx, summary), activity, input).Get(ctx, &result)
+	return result, err
+}
+
+// executeLocallyFirst spares an activity the round trip to the Temporal server, unless it fails or is slow.
+// A local activity can run again without notice, so this is never for one that calls Slack.
+func executeLocallyFirst[I, R any](ctx workflow.Context, summary string, activity func(context.Context, I) (R, error), input I) (R, error) {
+	local := workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+		Summary: summary, ScheduleToCloseTimeout: localLimit, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+	})
+	var result R
+	if workflow.ExecuteLocalActivity(local, activity, input).Get(ctx, &result) == nil {
+		return result, nil
+	}
+	return execute(ctx, summary, activity, input)
 }
 
 // sleep waits on a timer that the Temporal UI shows with the summary.
