@@ -107,7 +107,7 @@ func TestTheCanaryNeverLeavesTheParser(t *testing.T) {
 	}
 	for _, e := range r.episodes(t) {
 		for _, pod := range e.Pods() {
-			assert.False(t, strings.Contains(outputs["histories"], pod.Name), "Pod lists belong in the store, and %s is in a history", pod.Name)
+			require.NotContains(t, outputs["histories"], pod.Name, "Pod lists belong in the store")
 		}
 	}
 	for place, output := range outputs {
