@@ -60,6 +60,9 @@ func TestSoak(t *testing.T) {
 				s.mishap()
 			}
 			s.awaitAgreement(want)
+			for _, e := range want.Episodes {
+				require.NoError(t, newReplayer().ReplayWorkflowHistory(quiet, s.history(e.ID, "")), "a new worker could take %s over", e.ID)
+			}
 		})
 	}
 }

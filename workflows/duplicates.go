@@ -39,7 +39,7 @@ func (k *messageKeeper) watchForDuplicates(ctx workflow.Context, step delivery.S
 		}
 		waited = lags * historyLag
 		search, err := k.tryUntilAllowed(ctx, "Look for a duplicate "+what+" in "+step.Channel, act.FindDuplicates, step)
-		if err != nil || !k.plan.WatchesForDuplicates(step) {
+		if err != nil || !search.Plan.WatchesForDuplicates(step) {
 			return err
 		}
 		for _, ts := range search.Copies {

@@ -20,21 +20,20 @@ const editHeadStart = time.Second
 // own, so that one which Slack holds up delays no other.
 type messageKeeper struct {
 	stepRunner
-	id string
 	// editing is set while an edit's activity runs, and not while an edit waits for its turn.
 	editing bool
 	// watched holds the ts of the messages whose duplicates are being looked for.
 	watched map[string]bool
 }
 
-// keepMessage starts the loops for the outbox entry with the given ID. onPlan hears of each step's end.
+// keepMessage starts the loops for the outbox entry with the given ID. onPlan hears of each new plan.
 func keepMessage(ctx workflow.Context, id string, onPlan func(delivery.Plan)) *messageKeeper {
-	k := &messageKeeper{stepRunner: stepRunner{onPlan: onPlan}, id: id, watched: map[string]bool{}}
-	k.whenever(ctx, func() bool { return k.plan.Post != nil }, k.post)
-	k.whenever(ctx, func() bool { return k.plan.Edit != nil }, k.edit)
-	k.whenever(ctx, func() bool { return k.plan.Reply != nil }, k.reply)
-	k.whenever(ctx, func() bool { return k.unwatchedMessage() != nil }, k.startDuplicateWatch)
-	k.whenever(ctx, func() bool { return k.planMayBeOld }, k.check)
+	k := &messageKeeper{stepRunner: stepRunner{id: id, onPlan: onPlan}, watched: map[string]bool{}}
+	k.whenPlanned(ctx, func() bool { return k.plan.Post != nil }, k.post)
+	k.whenPlanned(ctx, func() bool { return k.plan.Edit != nil }, k.edit)
+	k.whenPlanned(ctx, func() bool { return k.plan.Reply != nil }, k.reply)
+	k.whenPlanned(ctx, func() bool { return k.unwatchedMessage() != nil }, k.startDuplicateWatch)
+	k.whenever(ctx, func() bool { return k.planMayBeOld }, k.readPlan)
 	return k
 }
 
@@ -60,7 +59,8 @@ func (k *messageKeeper) edit(ctx workflow.Context) error {
 
 func (k *messageKeeper) reply(ctx workflow.Context) error {
 	// The edit may find the message deleted. Its replacement then notifies, and no reply should.
-	if err := awaitFor(ctx, editHeadStart, "Let the edit go before the reply", func() bool { return !k.editing }); err != nil || k.plan.Reply == nil {
+	err := awaitFor(ctx, editHeadStart, "Let the edit go before the reply", func() bool { return !k.editing })
+	if err != nil || k.planMayBeOld || k.plan.Reply == nil {
 		return err
 	}
 	step := *k.plan.Reply
@@ -104,13 +104,6 @@ func (k *messageKeeper) ruleOutEarlierPost(ctx workflow.Context, step delivery.S
 			return search.Outcome == delivery.NotFound, nil
 		}
 	}
-}
-
-func (k *messageKeeper) check(ctx workflow.Context) error {
-	_, err := k.track(func() (delivery.Result, error) {
-		return execute(ctx, "Check what Slack has yet to be told", act.CheckDelivery, k.id)
-	})
-	return err
 }
 
 func nameOf(kind outbox.MessageKind) string {

@@ -174,6 +174,7 @@ func TestARevisionDuringAStepIsDelivered(t *testing.T) {
 				state := s.play()
 				s.requireOneTrueMessage()
 				assert.EqualValues(t, revised.Load(), state.Delivered)
+				assert.Len(t, s.deliveryTimeline(), len(s.slack.Calls()), "the timeline has no step that did nothing")
 			})
 		}
 	}

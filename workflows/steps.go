@@ -18,11 +18,14 @@ const longestHistory = 8000
 // stepActivity carries out one step of delivery.
 type stepActivity = func(context.Context, delivery.Step) (delivery.Result, error)
 
-// stepRunner runs the activities of one message, and holds the plan that the last of them returned.
+// stepRunner runs the activities of one message, and holds the newest plan that they returned.
 type stepRunner struct {
+	// id is the outbox entry's.
+	id     string
 	plan   delivery.Plan
 	onPlan func(delivery.Plan)
-	// planMayBeOld is set when the last step overlapped another, and may have read the record before that one wrote it.
+	// planMayBeOld is set when two steps overlapped, so that it is not known which saw the record last.
+	// No step starts until the plan has been read again.
 	planMayBeOld      bool
 	running, finished int
 	// err ends the workflow. Since activities are retried for ever, it is nearly always a cancellation.
@@ -47,6 +50,11 @@ func (r *stepRunner) spawn(ctx workflow.Context, work func(workflow.Context) err
 	})
 }
 
+// whenPlanned is whenever for work that the plan asks for.
+func (r *stepRunner) whenPlanned(ctx workflow.Context, planned func() bool, work func(workflow.Context) error) {
+	r.whenever(ctx, func() bool { return !r.planMayBeOld && planned() }, work)
+}
+
 // whenever starts a loop that does the work each time that it is due.
 func (r *stepRunner) whenever(ctx workflow.Context, due func() bool, work func(workflow.Context) error) {
 	r.spawn(ctx, func(ctx workflow.Context) error {
@@ -61,7 +69,7 @@ func (r *stepRunner) whenever(ctx workflow.Context, due func() bool, work func(w
 	})
 }
 
-// track takes the plan from an activity's result.
+// track runs an activity that may change the record, and takes the plan from its result.
 func (r *stepRunner) track(activity func() (delivery.Result, error)) (delivery.Result, error) {
 	finishedBefore := r.finished
 	r.running++
@@ -70,11 +78,28 @@ func (r *stepRunner) track(activity func() (delivery.Result, error)) (delivery.R
 	if err != nil {
 		return result, err
 	}
-	r.plan = result.Plan
-	r.planMayBeOld = r.finished != finishedBefore
+	if r.finished == finishedBefore {
+		r.setPlan(result.Plan)
+	} else {
+		r.planMayBeOld = true
+	}
 	r.finished++
-	r.onPlan(r.plan)
 	return result, nil
+}
+
+// readPlan drops what it read if a step ended meanwhile, since that may have seen a newer record.
+func (r *stepRunner) readPlan(ctx workflow.Context) error {
+	finishedBefore := r.finished
+	result, err := executeLocallyFirst(ctx, "Check what Slack has yet to be told", act.CheckDelivery, r.id)
+	if err == nil && r.finished == finishedBefore {
+		r.setPlan(result.Plan)
+	}
+	return err
+}
+
+func (r *stepRunner) setPlan(plan delivery.Plan) {
+	r.plan, r.planMayBeOld = plan, false
+	r.onPlan(plan)
 }
 
 // run takes a step. Temporal repeats it for as long as it fails.

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -62,26 +63,24 @@ func episodeDetails(id string, state EpisodeState, slack string, closed bool) st
 }
 
 func damageDetails(state EpisodeState) string {
-	var text strings.Builder
-	pods, worst := fmt.Sprint(state.Pods), "none"
+	pods, worst := strconv.Itoa(state.Pods), "none"
 	if episode.Impact(state.Impact).MayUndercount() {
 		pods, worst = "at least "+pods, "not known"
 	}
 	if state.WorstService != "" {
 		worst = markdown.Code(state.WorstService)
 	}
-	// A correlation by a release before history v2 names neither.
-	if !state.FirstLoss.IsZero() {
-		fmt.Fprintf(&text, "Worst service: %s. First loss: %s.\n\n", worst, instant(state.FirstLoss))
-	}
-	fmt.Fprintf(&text, "Nodes lost: %d. Pods hit: %s. Impact: %s", state.Losses, pods, state.Impact)
+	text := fmt.Sprintf("Nodes lost: %d. Pods hit: %s. Impact: %s", state.Losses, pods, state.Impact)
 	if state.Severe {
-		text.WriteString(", **severe**")
+		text += ", **severe**"
 	}
 	if state.Outstanding {
-		text.WriteString(", not yet settled or recovered")
+		text += ", not yet settled or recovered"
 	}
-	return text.String() + "."
+	if state.FirstLoss.IsZero() {
+		return text + "." // A release of history v1 made the last correlation.
+	}
+	return fmt.Sprintf("Worst service: %s. First loss: %s.\n\n%s.", worst, instant(state.FirstLoss), text)
 }
 
 // deliveryDetails does not give the state while a step is due, because a failing step reports nothing until it ends.
