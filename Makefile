@@ -28,6 +28,7 @@ RACE_PACKAGES = ./workflows ./tests ./cmd/... ./internal/cli/doctor ./internal/c
 	./internal/ingest/... ./internal/notify/slack ./internal/source/... ./internal/store/...
 test-race:
 	go test -race -timeout 45m -p 1 $(RACE_PACKAGES)
+	go test -race -tags slow -timeout 20m -run '^TestWatchTellsEachCause$$' ./tests
 
 lint:
 	go run $(GOLANGCI_LINT) run ./...

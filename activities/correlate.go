@@ -52,6 +52,7 @@ func (a *Activities) CorrelateEpisode(ctx context.Context, input CorrelateInput)
 	}
 	if activity.GetInfo(ctx).Attempt > 1 {
 		// The attempt before may only be frozen. It must be shut out even if this one finds nothing to save.
+		// An attempt as a local activity needs none of this: its deadline has passed before another begins.
 		if err := a.Store.RaiseEpisodeRevision(ctx, input.ID); err != nil {
 			return Summary{}, err
 		}

@@ -33,19 +33,19 @@ func (k *messageKeeper) startDuplicateWatch(ctx workflow.Context) error {
 func (k *messageKeeper) watchForDuplicates(ctx workflow.Context, step delivery.Step, historyLag time.Duration) error {
 	what := nameOf(step.Kind)
 	var waited time.Duration
-	for _, lags := range delivery.DuplicateLooks {
-		if err := sleep(ctx, lags*historyLag-waited, "The "+what+" was sent more than once: wait, then look for a duplicate"); err != nil {
+	for _, after := range delivery.DuplicateLooks(historyLag) {
+		if err := sleep(ctx, after-waited, "The "+what+" was sent more than once: wait, then look for a duplicate"); err != nil {
 			return err
 		}
-		waited = lags * historyLag
-		search, err := k.tryUntilAllowed(ctx, "Look for a duplicate "+what+" in "+step.Channel, act.FindDuplicates, step)
+		waited = after
+		search, err := k.runUntilNotThrottled(ctx, "Look for a duplicate "+what+" in "+step.Channel, act.FindDuplicates, step)
 		if err != nil || !search.Plan.WatchesForDuplicates(step) {
 			return err
 		}
-		for _, ts := range search.Copies {
+		for _, duplicate := range search.Copies {
 			removal := step
-			removal.Copy = ts
-			if _, err := k.tryUntilAllowed(ctx, "Remove the duplicate "+what+" "+ts, act.RemoveDuplicate, removal); err != nil {
+			removal.Copy = duplicate
+			if _, err := k.runUntilNotThrottled(ctx, "Remove the duplicate "+what+" "+duplicate.TS, act.RemoveDuplicate, removal); err != nil {
 				return err
 			}
 		}

@@ -3,6 +3,7 @@ package workflows_test
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -209,7 +210,7 @@ func TestAMessageMovesFromAnArchivedChannelToTheOneNowConfigured(t *testing.T) {
 		"replaced": func(s *stage) { s.slack.Script(update, slackstandin.Error("message_not_found")) },
 		"unconfirmed": func(s *stage) {
 			s.slack.Script(post, slackstandin.Cut())
-			s.slack.Break(readHistory, slackstandin.Error("channel_not_found"))
+			s.slack.Script(readHistory, slices.Repeat([]slackstandin.Fault{slackstandin.Error("channel_not_found")}, 7)...)
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -241,6 +242,49 @@ func TestAMessageStaysInAChannelThatStillWorks(t *testing.T) {
 		s.play()
 		assert.Empty(s, s.ours())
 		s.channel.Store(slackstandin.Channel)
+		s.requireOneTrueMessage()
+	})
+}
+
+func TestAMessageDoesNotMoveToAChannelThatIsClosedToo(t *testing.T) {
+	onBothPaths(t, func(s *stage) {
+		s.at(5*second, func() {
+			s.slack.Break("", slackstandin.Error("not_in_channel"))
+			s.channel.Store("C0NEW")
+			s.addLatePod()
+		})
+		s.at(minute, func() {
+			s.slack.Mend()
+			s.channel.Store(slackstandin.Channel)
+		})
+		s.play()
+		s.requireOneTrueMessage()
+		assert.Equal(s, 1, s.applied(post))
+	})
+}
+
+func TestALookForDuplicatesMovesNoMessage(t *testing.T) {
+	onBothPaths(t, func(s *stage) {
+		s.slack.Script(post, slackstandin.Cut())
+		s.at(3*minute, func() {
+			s.slack.Script(readHistory, slackstandin.Error("channel_not_found"))
+			s.channel.Store("C0NEW")
+		})
+		s.play()
+		assert.Empty(s, s.ours())
+		assert.False(s, s.entry().Post.MayHaveDuplicate())
+	})
+}
+
+func TestADuplicateIsRemovedAfterSomebodyDeletesTheOtherCopy(t *testing.T) {
+	onBothPaths(t, func(s *stage) {
+		s.slack.SetHistoryLag(3 * minute)
+		s.slack.Script(post, cut)
+		s.at(minute, func() {
+			require.True(s, s.slack.DeleteMessage(slackstandin.Channel, s.entry().Post.TS))
+			s.addLatePod()
+		})
+		s.play()
 		s.requireOneTrueMessage()
 	})
 }

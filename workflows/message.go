@@ -38,11 +38,11 @@ func keepMessage(ctx workflow.Context, id string, onPlan func(delivery.Plan)) *m
 }
 
 func (k *messageKeeper) post(ctx workflow.Context) error {
-	step := *k.plan.Post
-	if send, err := k.ruleOutEarlierPost(ctx, step); err != nil || !send {
+	step, err := k.ruleOutEarlierPost(ctx, *k.plan.Post)
+	if err != nil || step == nil {
 		return err
 	}
-	_, err := k.try(ctx, postSummary(step), act.PostMessage, step)
+	_, err = k.runAndWaitIfThrottled(ctx, postSummary(*step), act.PostMessage, *step)
 	return err
 }
 
@@ -63,45 +63,47 @@ func (k *messageKeeper) reply(ctx workflow.Context) error {
 	if err != nil || k.planMayBeOld || k.plan.Reply == nil {
 		return err
 	}
-	step := *k.plan.Reply
-	if send, err := k.ruleOutEarlierPost(ctx, step); err != nil || !send {
+	step, err := k.ruleOutEarlierPost(ctx, *k.plan.Reply)
+	if err != nil || step == nil {
 		return err
 	}
-	result, err := k.try(ctx, replySummary(step), act.PostReply, step)
+	result, err := k.runAndWaitIfThrottled(ctx, replySummary(*step), act.PostReply, *step)
 	if err != nil || result.Outcome != delivery.ThreadClosed {
 		return err
 	}
 	step.TopLevel = true
-	_, err = k.try(ctx, replySummary(step), act.PostReply, step)
+	_, err = k.runAndWaitIfThrottled(ctx, replySummary(*step), act.PostReply, *step)
 	return err
 }
 
-// ruleOutEarlierPost looks for the attempts that Slack did not confirm, and adopts
-// one if it arrived. It returns true if there is none, so that a post can be sent.
-func (k *messageKeeper) ruleOutEarlierPost(ctx workflow.Context, step delivery.Step) (bool, error) {
+// ruleOutEarlierPost looks for the attempts that Slack did not confirm, and adopts one
+// if it arrived. If none did, it returns the post to send, as that stands after the search.
+func (k *messageKeeper) ruleOutEarlierPost(ctx workflow.Context, step delivery.Step) (*delivery.Step, error) {
 	if step.Unconfirmed == 0 {
-		return true, nil
+		return &step, nil
 	}
 	what := nameOf(step.Kind)
 	if err := sleep(ctx, delivery.PauseAfter(step.Unconfirmed), "Slack did not confirm the "+what+": wait, then look for it"); err != nil {
-		return false, err
+		return nil, err
 	}
 	for {
-		search, err := k.tryUntilAllowed(ctx, "Look for the unconfirmed "+what+" in "+step.Channel, act.FindEarlierPost, step)
+		search, err := k.runUntilNotThrottled(ctx, "Look for the unconfirmed "+what+" in "+step.Channel, act.FindEarlierPost, step)
 		if err != nil {
-			return false, err
+			return nil, err
 		}
 		switch search.Outcome {
 		case delivery.Found:
 			step.Copy = search.Copies[0]
-			_, err := k.run(ctx, "Found it: adopt the "+what+" "+step.Copy+", and do not post again", act.AdoptPost, step)
-			return false, err
+			_, err := k.run(ctx, "Found it: adopt the "+what+" "+step.Copy.TS+", and do not post again", act.AdoptPost, step)
+			return nil, err
 		case delivery.NotFoundYet:
 			if err := sleep(ctx, search.Wait, "Not found yet: wait for Slack's history to catch up"); err != nil {
-				return false, err
+				return nil, err
 			}
+		case delivery.NotFound:
+			return search.Plan.PostOf(step.Kind), nil
 		default:
-			return search.Outcome == delivery.NotFound, nil
+			return nil, nil
 		}
 	}
 }

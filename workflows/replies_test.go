@@ -1,6 +1,7 @@
 package workflows_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -94,7 +95,37 @@ func TestALostAlertThatIsNoLongerTrueIsNotSentAgain(t *testing.T) {
 		replies := s.requireOneTrueMessage().Replies
 		require.Len(s, replies, 1)
 		assert.Regexp(s, allClearText, replies[0].Text)
+		if !s.v1 {
+			timeline := strings.Join(s.timeline, "\n")
+			assert.Equal(s, 1, strings.Count(timeline, "needs attention"))
+			assert.Contains(s, timeline, "Drop the reply")
+		}
 	})
+}
+
+func TestAnAdoptedPostThatCarriedTheAlarmNeedsNoAlert(t *testing.T) {
+	onBothPaths(t, func(s *stage) {
+		s.slack.Script(post, slackstandin.Status(503), cut)
+		s.at(5*second, s.becomeOverdue)
+		s.play()
+		message := s.requireOneTrueMessage()
+		assert.Contains(s, message.Plain(), "S0SHOP")
+		assert.Empty(s, message.Replies)
+	})
+}
+
+func TestABlockedReplyStaysBlockedWhenAnEditGetsThrough(t *testing.T) {
+	t.Parallel()
+	s := newStage(t)
+	s.at(5*second, func() { s.slack.Break(post, slackstandin.Error("restricted_action")) })
+	s.at(2*minute, s.addLatePod)
+	s.at(2*minute+5*second, func() {
+		assert.Equal(t, s.entry().Desired, s.entry().Delivered)
+		assert.Equal(t, outbox.Blocked, s.entry().Status().State)
+		s.slack.Mend()
+	})
+	s.playAlarm()
+	s.requireOneTrueMessage()
 }
 
 func TestAReplacementThatCarriesTheAlarmNeedsNoAlert(t *testing.T) {

@@ -92,10 +92,10 @@ func (s *episodeSchedule) correlate(ctx workflow.Context, run func(activities.Co
 	if err != nil {
 		return summary, err
 	}
-	// Delivery may have moved on meanwhile, and keeps these two up to date itself.
-	revision, undelivered := s.Revision, s.Undelivered
-	s.Summary = summary
-	s.Revision, s.Undelivered = revision, undelivered
+	// These two are about the message, and are not a correlation's to set.
+	answer := summary
+	answer.Revision, answer.Undelivered = s.Revision, s.Undelivered
+	s.Summary = answer
 	s.correlatedAt = workflow.Now(ctx)
 	s.finalPassDone = finalPass && !s.correlatedAt.Before(s.closesAt())
 	return summary, nil

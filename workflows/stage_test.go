@@ -55,6 +55,7 @@ type stage struct {
 	slack      *slackstandin.Server
 	activities *activities.Activities
 	id         string
+	v1         bool
 	// channel is the configured one.
 	channel atomic.Value
 
@@ -133,6 +134,7 @@ func onBothPaths(t *testing.T, test func(*stage)) {
 	t.Run("steps", func(t *testing.T) { test(newStage(t)) })
 	t.Run("v1", func(t *testing.T) {
 		s := newStage(t)
+		s.v1 = true
 		s.env.OnGetVersion("delivery-steps", workflow.DefaultVersion, 1).Return(workflow.DefaultVersion)
 		test(s)
 	})

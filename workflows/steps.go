@@ -69,8 +69,8 @@ func (r *stepRunner) whenever(ctx workflow.Context, due func() bool, work func(w
 	})
 }
 
-// track runs an activity that may change the record, and takes the plan from its result.
-func (r *stepRunner) track(activity func() (delivery.Result, error)) (delivery.Result, error) {
+// takePlanFrom runs an activity that may change the record, and notes what it says is left to do.
+func (r *stepRunner) takePlanFrom(activity func() (delivery.Result, error)) (delivery.Result, error) {
 	finishedBefore := r.finished
 	r.running++
 	result, err := activity()
@@ -104,7 +104,7 @@ func (r *stepRunner) setPlan(plan delivery.Plan) {
 
 // run takes a step. Temporal repeats it for as long as it fails.
 func (r *stepRunner) run(ctx workflow.Context, summary string, activity stepActivity, step delivery.Step) (delivery.Result, error) {
-	return r.track(func() (delivery.Result, error) {
+	return r.takePlanFrom(func() (delivery.Result, error) {
 		result, err := execute(ctx, summary, activity, step)
 		// An unconfirmed post comes as an error, with its result inside.
 		if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok && failure.Type() == activities.UnconfirmedPost {
@@ -114,8 +114,8 @@ func (r *stepRunner) run(ctx workflow.Context, summary string, activity stepActi
 	})
 }
 
-// try takes a step and, if that is throttled, waits until it can be tried again.
-func (r *stepRunner) try(ctx workflow.Context, summary string, activity stepActivity, step delivery.Step) (delivery.Result, error) {
+// runAndWaitIfThrottled leaves it to the caller's loop to plan a throttled step again.
+func (r *stepRunner) runAndWaitIfThrottled(ctx workflow.Context, summary string, activity stepActivity, step delivery.Step) (delivery.Result, error) {
 	result, err := r.run(ctx, summary, activity, step)
 	if err != nil {
 		return result, err
@@ -123,10 +123,10 @@ func (r *stepRunner) try(ctx workflow.Context, summary string, activity stepActi
 	return result, waitIfThrottled(ctx, result)
 }
 
-// tryUntilAllowed repeats a step while it is throttled.
-func (r *stepRunner) tryUntilAllowed(ctx workflow.Context, summary string, activity stepActivity, step delivery.Step) (delivery.Result, error) {
+// runUntilNotThrottled repeats a step while it is throttled.
+func (r *stepRunner) runUntilNotThrottled(ctx workflow.Context, summary string, activity stepActivity, step delivery.Step) (delivery.Result, error) {
 	for {
-		result, err := r.try(ctx, summary, activity, step)
+		result, err := r.runAndWaitIfThrottled(ctx, summary, activity, step)
 		if err != nil || result.Outcome != delivery.Throttled {
 			return result, err
 		}
@@ -146,6 +146,6 @@ func waitIfThrottled(ctx workflow.Context, result delivery.Result) error {
 
 // render runs an activity that saves a message's draft.
 func render[I any](ctx workflow.Context, k *messageKeeper, summary string, activity func(context.Context, I) (delivery.Result, error), input I) error {
-	_, err := k.track(func() (delivery.Result, error) { return executeLocallyFirst(ctx, summary, activity, input) })
+	_, err := k.takePlanFrom(func() (delivery.Result, error) { return executeLocallyFirst(ctx, summary, activity, input) })
 	return err
 }

@@ -22,9 +22,9 @@ const (
 
 // storedLoss is a record of its own, so that an episode of any size fits.
 type storedLoss struct {
-	Episode string        `json:"episode"`
-	Loss    episode.Loss  `json:"loss"`
-	Basis   episode.Basis `json:"basis"`
+	Episode      string               `json:"episode"`
+	Loss         episode.Loss         `json:"loss"`
+	GradingFacts episode.GradingFacts `json:"basis"`
 }
 
 // episodes holds each episode without its losses, and with only its services' rows.
@@ -83,7 +83,7 @@ func (s *Store) assemble(ctx context.Context, episodes []episode.Episode) ([]epi
 	}
 	losses := map[string][]episode.Loss{}
 	for _, l := range stored {
-		l.Loss.Basis = l.Basis
+		l.Loss.GradingFacts = l.GradingFacts
 		losses[l.Episode] = append(losses[l.Episode], l.Loss)
 	}
 	for i := range episodes {
@@ -126,7 +126,7 @@ func (s *Store) SaveEpisode(ctx context.Context, revision Revision, previous, ne
 func (s *Store) lossEdits(previous, next episode.Episode) []edit {
 	changed := map[string]storedLoss{}
 	for _, loss := range next.Losses {
-		changed[next.ID+"/"+loss.ID] = storedLoss{Episode: next.ID, Loss: loss, Basis: loss.Basis}
+		changed[next.ID+"/"+loss.ID] = storedLoss{Episode: next.ID, Loss: loss, GradingFacts: loss.GradingFacts}
 	}
 	for _, loss := range previous.Losses {
 		if key := next.ID + "/" + loss.ID; reflect.DeepEqual(changed[key].Loss, loss) {

@@ -64,8 +64,8 @@ func TestAReleasedFormatKeepsItsFields(t *testing.T) {
 	var fieldsByFormat map[document.Collection][]string
 	require.NoError(t, json.Unmarshal(data, &fieldsByFormat))
 	for _, collection := range document.Collections {
-		require.Len(t, fieldsByFormat[collection], released.current(collection), "%s needs a list of fields for each format", collection)
-		assert.Equal(t, fieldsByFormat[collection][released.current(collection)-1], jsonFields(records[collection]), collection)
+		require.Len(t, fieldsByFormat[collection], migrations.current(collection), "%s needs a list of fields for each format", collection)
+		assert.Equal(t, fieldsByFormat[collection][migrations.current(collection)-1], jsonFields(records[collection]), collection)
 	}
 }
 

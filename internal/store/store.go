@@ -38,7 +38,7 @@ type Store struct {
 
 // New returns a store on an open database.
 func New(db document.Database, options Options) *Store {
-	return &Store{db: db, options: options, formats: released}
+	return &Store{db: db, options: options, formats: migrations}
 }
 
 // Open opens the store, and creates a SQLite file that is missing.

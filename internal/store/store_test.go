@@ -62,7 +62,7 @@ func TestAnEpisodeOfAnySizeReadsBack(t *testing.T) {
 		empty := episode.New(projection.EpisodeID{Cluster: cluster, Group: "z", Start: origin}, time.Minute)
 		e := empty
 		for n := range 6 {
-			loss := episode.Loss{Node: fmt.Sprint(n), Impact: episode.Settled, Basis: episode.Basis{NodeKnown: true}}
+			loss := episode.Loss{Node: fmt.Sprint(n), Impact: episode.Settled, GradingFacts: episode.GradingFacts{NodeKnown: true}}
 			loss.ID, loss.At = loss.Node, origin.Add(time.Duration(n))
 			for p := range episode.MaxPodsPerLoss {
 				name := fmt.Sprintf("%0250d", n*10000+p)

@@ -103,7 +103,7 @@ func (c *correlation) losses(ctx context.Context, previous Episode, request Requ
 				if c.Rules.expired(known.At, c.feed, c.now) {
 					continue // What we said while its Pods were still stored is the better answer.
 				}
-				loss.Basis.WaitingSince = known.Basis.WaitingSince
+				loss.GradingFacts.WaitingSince = known.GradingFacts.WaitingSince
 			}
 			byID[loss.ID] = loss
 		}
@@ -169,9 +169,9 @@ func (c *correlation) lossesOn(ctx context.Context, names []string, episode stri
 func (c *correlation) describe(node string, placed placement.Loss, victims []*placement.Pod) Loss {
 	generation := placed.Generation
 	loss := Loss{Loss: placed.Loss.Loss, Node: node, NodeUID: generation.UID, Pods: []Pod{}}
-	loss.Basis = Basis{NodeKnown: generation.SawCreation || generation.Node != nil, WaitingSince: c.now}
+	loss.GradingFacts = GradingFacts{NodeKnown: generation.SawCreation || generation.Node != nil, WaitingSince: c.now}
 	if generation.SawCreation {
-		loss.Basis.NodeCreated = generation.Created
+		loss.GradingFacts.NodeCreated = generation.Created
 	}
 	if machine := generation.Node; machine != nil {
 		loss.Zone = cmp.Or(loss.Zone, machine.Zone)

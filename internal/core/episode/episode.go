@@ -77,11 +77,11 @@ type Loss struct {
 	SystemPods int   `json:"systemPods"`
 	Pods       []Pod `json:"pods"`
 
-	Basis Basis `json:"-"`
+	GradingFacts GradingFacts `json:"-"`
 }
 
-// Basis is what it takes to grade a loss again without reading its Node.
-type Basis struct {
+// GradingFacts are what it takes to grade a loss again without reading its Node.
+type GradingFacts struct {
 	// NodeKnown is set when the lost Node was seen being created, or in a list.
 	NodeKnown bool `json:"described,omitempty"`
 	// NodeCreated is when the feed saw it being created, if it did.

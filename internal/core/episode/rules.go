@@ -56,13 +56,13 @@ func (r Rules) grade(loss *Loss, feed *projection.Feed, now time.Time) (Impact, 
 		over = loss.Drain.Abandoned
 	}
 	caughtUp := !loss.Draining() && !feed.Newest.Before(over.Add(r.SettleMargin))
-	if !loss.Basis.NodeKnown {
-		if !caughtUp && !now.IsZero() && now.Sub(loss.Basis.WaitingSince) < r.ClusterWait {
+	if !loss.GradingFacts.NodeKnown {
+		if !caughtUp && !now.IsZero() && now.Sub(loss.GradingFacts.WaitingSince) < r.ClusterWait {
 			return Pending, ""
 		}
 		return Unknown, projection.NotBootstrapped
 	}
-	if gap := feed.NodeCoverageGapAt(loss.At, loss.Basis.NodeCreated); gap != "" {
+	if gap := feed.NodeCoverageGapAt(loss.At, loss.GradingFacts.NodeCreated); gap != "" {
 		if feed.Source == fact.FromWatch {
 			gap = NotWatching
 		}

@@ -29,11 +29,11 @@ func TestAServiceGoesFromWaitingToReadyOnEvidenceAlone(t *testing.T) {
 	second := api.Create(3*s).Bind(w.spare, 4*s)
 	first.Ready(20 * s)
 	w.Pulses(0, 6*time.Minute)
-	want.State, want.Up, want.Overdue = workload.Rescheduled, 1, true
+	want.State, want.CountNow, want.Overdue = workload.Rescheduled, 1, true
 	assert.Equal(t, want, *w.worst().Service)
 
 	second.Ready(30 * s)
-	want.State, want.Up, want.Overdue, want.RecoverySeconds = workload.Ready, 0, false, new(34)
+	want.State, want.CountNow, want.Overdue, want.RecoverySeconds = workload.Ready, 0, false, new(34)
 	assert.Equal(t, want, *w.worst().Service, "recovery counts from the first shutdown")
 }
 

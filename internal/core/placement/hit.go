@@ -15,7 +15,7 @@ func (l *Loss) Victims(pods []*Pod) []*Pod {
 	began := l.shutdownBegan(pods)
 	var victims []*Pod
 	for _, pod := range pods {
-		// The kubelet would have refused this Pod, had it lived to say so.
+		// A Node that is shutting down refuses new Pods, but may die before it reports that.
 		boundDuringShutdown := !pod.Ran && pod.Shutdown.Equal(projection.Forever) && pod.Placed.After(began)
 		if l.Hit(pod) && !boundDuringShutdown {
 			victims = append(victims, pod)

@@ -28,8 +28,8 @@ type Feed struct {
 	Newest time.Time `json:"newest,omitzero"`
 	// Oldest is the event time of the oldest.
 	Oldest time.Time `json:"oldest,omitzero"`
-	// OldestCovers is one pulse-gap before Oldest. The feed was not running before then.
-	OldestCovers time.Time `json:"oldestCovers,omitzero"`
+	// NotRunningBefore is one pulse-gap before Oldest. A feed with pulses would have sent one, had it run earlier.
+	NotRunningBefore time.Time `json:"oldestCovers,omitzero"`
 	// HeardAt is the wall time at which Newest last advanced.
 	HeardAt time.Time `json:"heardAt,omitzero"`
 	// Kinds lists the kinds of fact that have ever arrived.
@@ -64,7 +64,7 @@ func (f *Feed) Observe(observed fact.Fact, maxGap time.Duration) (changed bool) 
 		f.Newest, changed = observed.At, true
 	}
 	if f.Oldest.IsZero() || observed.At.Before(f.Oldest) {
-		f.Oldest, f.OldestCovers, changed = observed.At, observed.At.Add(-maxGap), true
+		f.Oldest, f.NotRunningBefore, changed = observed.At, observed.At.Add(-maxGap), true
 	}
 	if observed.Kind == fact.Pulse && f.addPulse(observed.At, maxGap) {
 		changed = true
@@ -133,7 +133,7 @@ func (f *Feed) Gaps() []Interval {
 	gaps := slices.Clone(f.DeclaredGaps)
 	// A feed with a steady pulse is never silent, so it was not running before its oldest fact.
 	steady := len(f.Pulses) > 0 && f.Pulses[0].To.After(f.Pulses[0].From)
-	if trusted := f.TrustedBy(f.Oldest); steady && !trusted.IsZero() && trusted.Before(f.OldestCovers) {
+	if trusted := f.TrustedBy(f.Oldest); steady && !trusted.IsZero() && trusted.Before(f.NotRunningBefore) {
 		gaps = append(gaps, Interval{From: trusted, To: f.Oldest})
 	}
 	for i := 1; i < len(f.Pulses); i++ {
@@ -171,8 +171,8 @@ func (f *Feed) NodeCoverageGapAt(t, nodeCreated time.Time) CoverageGap {
 	return ""
 }
 
-// StaleBefore is the event time before which ended Pods may have expired. The mark
-// keeps moving while a feed is silent, because expiry does too.
+// StaleBefore is the event time before which ended Pods may have expired. While
+// a feed is silent it advances with the wall clock, because records go on expiring.
 func (f *Feed) StaleBefore(now time.Time, podRetention time.Duration) time.Time {
 	if f.HeardAt.IsZero() {
 		return time.Time{}

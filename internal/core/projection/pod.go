@@ -64,7 +64,7 @@ type Life struct {
 	Ended time.Time
 }
 
-// Life reduces the record.
+// Life works out from the events where the Pod ran, and when it began and ended.
 func (p *Pod) Life() Life {
 	life := Life{Terminating: Forever, Shutdown: Forever}
 	life.Node, life.Placed = p.placement()

@@ -48,18 +48,18 @@ func Assess(evidence Evidence, limits RecoveryLimits) *Service {
 
 	s := &Service{Before: up.justBefore(first), Draining: hits.draining, BoundOnly: evidence.BoundOnly}
 	s.ReplacementsHit = hits.lastPlaced.After(first)
-	dip := followDips(up, hits.times, s.Before)
-	s.Fewest = dip.fewest
-	longest := dip.longest
+	shortfall := findShortfall(up, hits.times, s.Before)
+	s.Fewest = shortfall.fewest
+	longest := shortfall.longest
 	switch {
-	case dip.ended.Equal(projection.Forever):
-		s.State, s.Up = Waiting, up.at(watchEnd)
+	case shortfall.ended.Equal(projection.Forever):
+		s.State, s.CountNow = Waiting, up.at(watchEnd)
 		if count(replicas, replica.boundStretches).at(watchEnd) >= max(s.Before, 1) {
 			s.State = Rescheduled
 		}
-		longest = max(longest, projection.Earliest(evidence.Newest, watchEnd).Sub(dip.began))
+		longest = max(longest, projection.Earliest(evidence.Newest, watchEnd).Sub(shortfall.began))
 	case s.Draining > 0:
-		s.State, s.Up = Waiting, up.at(watchEnd)
+		s.State, s.CountNow = Waiting, up.at(watchEnd)
 	case evidence.BoundOnly:
 		s.State = Rescheduled
 	default:
@@ -72,10 +72,10 @@ func Assess(evidence Evidence, limits RecoveryLimits) *Service {
 	if together >= 2 && (together == hits.pods || together >= s.Before) {
 		s.SharedNode = node
 	}
-	standard := slices.DeleteFunc(evidence.replicas(evidence.Twins), func(r replica) bool { return r.machine() == nil || r.machine().Spot })
-	standardUp := count(standard, counted).until(projection.Earliest(dip.ended, watchEnd))
+	standard := slices.DeleteFunc(evidence.replicas(evidence.Twins), func(r replica) bool { return r.nodeLabels() == nil || r.nodeLabels().Spot })
+	standardUp := count(standard, counted).until(projection.Earliest(shortfall.ended, watchEnd))
 	if hits.spot && standardUp.justBefore(first) > 0 {
-		_, fewest := standardUp.reach(first, math.MaxInt)
+		_, fewest := standardUp.whenReaches(first, math.MaxInt)
 		s.Standard = &Standard{Before: standardUp.justBefore(first), Fewest: min(fewest, standardUp.justBefore(first))}
 	}
 	if s.Before > 0 && s.Fewest == 0 {
@@ -143,25 +143,25 @@ func (h hits) mostOnOneNode() (pods int, node string) {
 	return pods, node
 }
 
-// dip sums up the stretches from a hit until the service was whole again.
-type dip struct {
+// shortfall sums up the stretches from a hit until the service was whole again.
+type shortfall struct {
 	fewest  int
 	longest time.Duration // of those that ended
 	// began and ended bound the last stretch.
 	began, ended time.Time
 }
 
-func followDips(up timeline, hits []time.Time, before int) dip {
-	d := dip{fewest: before}
+func findShortfall(up timeline, hits []time.Time, before int) shortfall {
+	d := shortfall{fewest: before}
 	for i, hit := range hits {
 		if i > 0 && hit.Before(d.ended) {
 			continue
 		}
 		// A service with nothing ready is back only once something is.
-		ended, fewest := up.reach(hit, max(before, 1))
+		ended, fewest := up.whenReaches(hit, max(before, 1))
 		if size := up.justBefore(hit); ended.Equal(projection.Forever) && size > 0 && size < before {
 			// It was scaled down between two hits, and is not coming back to its old size.
-			ended, fewest = up.reach(hit, size)
+			ended, fewest = up.whenReaches(hit, size)
 		}
 		d.began, d.ended, d.fewest = hit, ended, min(d.fewest, fewest)
 		if !ended.Equal(projection.Forever) {

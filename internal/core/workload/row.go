@@ -43,6 +43,7 @@ type Row struct {
 
 // Service holds a Deployment's or StatefulSet's counts across the whole cluster.
 type Service struct {
+	// Before is the count of ready Pods just before the first hit, and Fewest the lowest count after it.
 	Before int   `json:"before"`
 	Fewest int   `json:"fewest"`
 	State  State `json:"state"`
@@ -50,8 +51,8 @@ type Service struct {
 	RecoverySeconds *int `json:"recoverySeconds,omitempty"`
 	// ReplacementsHit is set when a hit Pod was placed after the first hit.
 	ReplacementsHit bool `json:"replacementsHit,omitempty"`
-	// Up is the latest count of a service that is not back.
-	Up int `json:"up,omitempty"`
+	// CountNow is the latest count of a service that is not back.
+	CountNow int `json:"up,omitempty"`
 	// Draining counts the Pods that a drain has yet to remove.
 	Draining int `json:"draining,omitempty"`
 	// Overdue is set when it stayed below Before for too long.

@@ -57,9 +57,9 @@ func (l timeline) at(t time.Time) int {
 
 func (l timeline) justBefore(t time.Time) int { return l.at(t.Add(-time.Nanosecond)) }
 
-// reach follows the count from t until it reaches target. It returns when that
+// whenReaches follows the count from t until it reaches target. It returns when that
 // was, or Forever, and the lowest count on the way.
-func (l timeline) reach(t time.Time, target int) (reached time.Time, fewest int) {
+func (l timeline) whenReaches(t time.Time, target int) (reached time.Time, fewest int) {
 	fewest = l.at(t)
 	if fewest >= target {
 		return t, fewest
@@ -137,8 +137,8 @@ func (r replica) stopsCountingAt(t time.Time) time.Time {
 	return stop
 }
 
-// machine is the Node that the Pod was placed on, or nil if its labels are not known.
-func (r replica) machine() *fact.Node {
+// nodeLabels are those of the Node that the Pod was placed on, or nil if they are not known.
+func (r replica) nodeLabels() *fact.Node {
 	generation, _ := projection.GenerationAt(r.node.Generations, r.Placed)
 	var last *fact.Node
 	if n := len(r.node.Generations); n > 0 {

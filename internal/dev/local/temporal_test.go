@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -45,12 +46,15 @@ func TestTemporalServesItsUIWhateverTheUserHasSet(t *testing.T) {
 	t.Setenv("TEMPORAL_TLS", "true")
 
 	server := testbed.TemporalWith(t, local.TemporalOptions{UI: true})
-	response, err := http.Get(server.UIAddress + "/api/v1/namespaces/default")
-	require.NoError(t, err)
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
-	assert.Contains(t, string(body), "NAMESPACE_STATE_REGISTERED")
+	// The UI listens before it has reached the server.
+	require.EventuallyWithT(t, func(t *assert.CollectT) {
+		response, err := http.Get(server.UIAddress + "/api/v1/namespaces/default")
+		require.NoError(t, err)
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		require.NoError(t, err)
+		assert.Contains(t, string(body), "NAMESPACE_STATE_REGISTERED")
+	}, time.Minute, 50*time.Millisecond)
 }
 
 func TestTemporalSaysWhenItsPortIsTaken(t *testing.T) {

@@ -9,13 +9,13 @@ import (
 	"github.com/nodefall/nodefall/internal/notify/slack"
 )
 
-// DuplicateLooks are the times after a repeated post at which to look for the
-// first one, in multiples of the history lag.
-var DuplicateLooks = [...]time.Duration{1, 2, 4, 12, 60}
-
-func (s *Sender) duplicateWatch() time.Duration {
-	return DuplicateLooks[len(DuplicateLooks)-1] * s.HistoryLag
+// DuplicateLooks returns how long after a repeated post to look, each time, for the one before it.
+func DuplicateLooks(historyLag time.Duration) []time.Duration {
+	return []time.Duration{historyLag, 2 * historyLag, 4 * historyLag, 12 * historyLag, 60 * historyLag}
 }
+
+// duplicateWatch is the time until the last of those looks.
+func (s *Sender) duplicateWatch() time.Duration { return slices.Max(DuplicateLooks(s.HistoryLag)) }
 
 // WatchesForDuplicates reports whether the plan still has a step of Plan.Duplicates.
 func (p Plan) WatchesForDuplicates(step Step) bool {
@@ -45,10 +45,10 @@ func (s *Sender) RemoveDuplicate(ctx context.Context, step Step) (Result, error)
 	if err != nil || !s.Plan(entry).WatchesForDuplicates(step) {
 		return s.Result(NotDue, entry), err
 	}
-	if err := s.Slack.Delete(ctx, entry.Channel, step.Copy); err != nil {
-		return s.failed(ctx, entry, err, nil)
+	if err := s.Slack.Delete(ctx, entry.Channel, step.Copy.TS); err != nil {
+		return s.recordFailure(ctx, entry, err, nil)
 	}
-	s.Log.Warn("duplicate message removed", "episode", step.ID, "ts", step.Copy)
+	s.Log.Warn("duplicate message removed", "episode", step.ID, "ts", step.Copy.TS)
 	return s.Result(Done, entry), nil
 }
 
@@ -56,7 +56,7 @@ func (s *Sender) RemoveDuplicate(ctx context.Context, step Step) (Result, error)
 func (s *Sender) EndDuplicateWatch(ctx context.Context, step Step) (Result, error) {
 	entry, err := s.record(ctx, step.ID, func(e *outbox.Entry) {
 		if post := e.PostOf(step.Kind); post.TS == step.TS {
-			*post = outbox.Post{TS: post.TS}
+			post.EndDuplicateWatch()
 		}
 	})
 	return s.Result(Done, entry), err

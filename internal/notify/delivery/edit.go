@@ -35,16 +35,13 @@ func (s *Sender) Edit(ctx context.Context, step Step) (Result, error) {
 		}
 	}
 	if err != nil {
-		return s.failed(ctx, entry, err, nil)
+		return s.recordFailure(ctx, entry, err, nil)
 	}
 
 	revision := entry.Desired
 	s.Log.Info("message updated", "episode", step.ID, "revision", revision)
 	entry, err = s.record(ctx, step.ID, func(e *outbox.Entry) {
-		if e.Post.TS == ts {
-			e.Delivered = max(e.Delivered, revision)
-			e.FailureState = ""
-		}
+		e.Edited(ts, revision)
 	})
 	return s.Result(Done, entry), err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/nodefall/nodefall/internal/core/alarm"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
+	"github.com/nodefall/nodefall/internal/notify/slack"
 )
 
 // The reasons for a post or an edit. A reply's reason is the alarm's.
@@ -30,8 +31,8 @@ type Step struct {
 	TopLevel bool `json:"topLevel,omitempty"`
 	// TS is the message whose duplicates are looked for.
 	TS string `json:"ts,omitempty"`
-	// Copy is the ts that a search found, to be adopted or removed.
-	Copy string `json:"copy,omitempty"`
+	// Copy is what a search found, to be adopted or removed.
+	Copy slack.Copy `json:"copy,omitzero"`
 }
 
 // Plan is what is left to do about an entry. It is worked out from the stored
@@ -55,8 +56,8 @@ func (p Plan) Done() bool {
 	return p.Post == nil && p.Edit == nil && p.Reply == nil && len(p.Duplicates) == 0
 }
 
-// postOf returns the step that posts a message of the given kind, if that is due.
-func (p Plan) postOf(kind outbox.MessageKind) *Step {
+// PostOf returns the step that posts a message of the given kind, if that is due.
+func (p Plan) PostOf(kind outbox.MessageKind) *Step {
 	if kind == outbox.Main {
 		return p.Post
 	}
@@ -90,7 +91,7 @@ func (o Options) Plan(e *outbox.Entry) Plan {
 		plan.Reply = step(outbox.MessageKind(reply), reason)
 	}
 	for _, kind := range outbox.MessageKinds {
-		if post := e.PostOf(kind); post.MayHaveDuplicate() {
+		if post := e.PostOf(kind); post.TS != "" && post.MayHaveDuplicate() {
 			plan.Duplicates = append(plan.Duplicates, Step{ID: e.ID, Kind: kind, Channel: e.Channel, TS: post.TS})
 			plan.HistoryLag = o.HistoryLag
 		}

@@ -33,7 +33,7 @@ func (s *Sender) Post(ctx context.Context, step Step) (Result, error) {
 		deadline = time.Now().Add(slack.CallTimeout)
 		attempt, outcome = s.beginAttempt(e, step)
 	})
-	if err != nil || outcome != "" {
+	if err != nil || outcome != attemptBegun {
 		return s.Result(outcome, entry), err
 	}
 
@@ -48,7 +48,7 @@ func (s *Sender) Post(ctx context.Context, step Step) (Result, error) {
 		channel, ts, err = s.Slack.Post(call, m.Minimal(refusal))
 	}
 	if err != nil {
-		return s.failed(ctx, entry, err, func(e *outbox.Entry, failure *slack.Failure) Outcome {
+		return s.recordFailure(ctx, entry, err, func(e *outbox.Entry, failure *slack.Failure) Outcome {
 			if failure.Class == slack.Ambiguous {
 				e.AttemptUnanswered(attempt, s.Now().Add(s.HistoryLag))
 				return Unconfirmed
@@ -57,16 +57,16 @@ func (s *Sender) Post(ctx context.Context, step Step) (Result, error) {
 			if failure.Class == slack.ThreadClosed && m.Thread != "" {
 				return ThreadClosed
 			}
-			return ""
+			return tryAgain
 		})
 	}
 	attempt.Channel = channel
-	return s.arrived(ctx, entry, attempt, ts)
+	return s.recordArrival(ctx, entry, attempt, ts)
 }
 
-// beginAttempt returns an outcome instead if nothing may be sent.
+// beginAttempt gives attemptBegun, or the reason why nothing may be sent.
 func (s *Sender) beginAttempt(e *outbox.Entry, step Step) (outbox.Attempt, Outcome) {
-	due := s.Plan(e).postOf(step.Kind)
+	due := s.Plan(e).PostOf(step.Kind)
 	switch {
 	case due == nil:
 		return outbox.Attempt{}, NotDue
@@ -78,7 +78,7 @@ func (s *Sender) beginAttempt(e *outbox.Entry, step Step) (outbox.Attempt, Outco
 		return outbox.Attempt{}, NotDue
 	}
 	now := s.Now()
-	return e.BeginAttempt(step.Kind, due.Channel, now, now.Add(slack.CallTimeout+s.HistoryLag)), ""
+	return e.BeginAttempt(step.Kind, due.Channel, now, now.Add(slack.CallTimeout+s.HistoryLag)), attemptBegun
 }
 
 // FindEarlierPost looks for an unconfirmed attempt. It gives NotFound only when a
@@ -104,19 +104,22 @@ func (s *Sender) AdoptPost(ctx context.Context, step Step) (Result, error) {
 	if err != nil || !s.stillUnconfirmed(entry, step) {
 		return s.Result(NotDue, entry), err
 	}
-	// Of several attempts it may be any, so it is taken to say what the first did.
+	// The copy may be any of several attempts. Unless it says which, it is taken for the first.
 	first := entry.PostOf(step.Kind).Unconfirmed
 	attempt := outbox.Attempt{Kind: step.Kind, Channel: entry.Channel, Began: first.First, Revision: first.Revision, Alarm: first.Alarm}
-	return s.arrived(ctx, entry, attempt, step.Copy)
+	if step.Copy.Revision > 0 {
+		attempt.Revision, attempt.Alarm = step.Copy.Revision, step.Copy.Alarm
+	}
+	return s.recordArrival(ctx, entry, attempt, step.Copy.TS)
 }
 
 func (s *Sender) stillUnconfirmed(e *outbox.Entry, step Step) bool {
-	due := s.Plan(e).postOf(step.Kind)
+	due := s.Plan(e).PostOf(step.Kind)
 	return due != nil && due.Unconfirmed > 0 && due.Unconfirmed == step.Unconfirmed && due.Channel == step.Channel
 }
 
-// arrived records a message that is known to be in the channel.
-func (s *Sender) arrived(ctx context.Context, before *outbox.Entry, attempt outbox.Attempt, ts string) (Result, error) {
+// recordArrival records a message that is known to be in the channel.
+func (s *Sender) recordArrival(ctx context.Context, before *outbox.Entry, attempt outbox.Attempt, ts string) (Result, error) {
 	now := s.Now()
 	s.Log.Info("message posted", "episode", before.ID, "key", outgoingMessage(before, attempt.Kind).Key,
 		"revision", attempt.Revision, "channel", attempt.Channel, "ts", ts)
@@ -144,14 +147,14 @@ func (s *Sender) search(ctx context.Context, entry *outbox.Entry, kind outbox.Me
 	}
 	copies, err := s.Slack.FindCopies(ctx, outgoingMessage(entry, kind), since)
 	if err != nil {
-		return s.failed(ctx, entry, err, nil)
+		return s.recordFailure(ctx, entry, err, nil)
 	}
 	known := []string{entry.PostOf(kind).TS, entry.Replaced}
 	result := s.Result(NotFound, entry)
 	for _, found := range copies {
 		if !slices.Contains(known, found.TS) {
 			result.Outcome = Found
-			result.Copies = append(result.Copies, found.TS)
+			result.Copies = append(result.Copies, found)
 		}
 	}
 	return result, nil

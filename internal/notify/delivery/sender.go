@@ -54,6 +54,10 @@ const (
 	Found        Outcome = "found"
 	NotFoundYet  Outcome = "not-found-yet" // history may still be hiding the post
 	NotFound     Outcome = "not-found"
+
+	// These two never leave the package.
+	attemptBegun Outcome = "attempt-begun"
+	tryAgain     Outcome = "try-again"
 )
 
 // Result is how a step ended, and what is left to do after it.
@@ -63,9 +67,9 @@ type Result struct {
 	Code string `json:"code,omitempty"`
 	// Wait is how long to leave it before the step can get further.
 	Wait time.Duration `json:"wait,omitempty"`
-	// Copies are the ts that a search found, oldest first.
-	Copies []string `json:"copies,omitempty"`
-	Plan   Plan     `json:"plan"`
+	// Copies are what a search found, oldest first.
+	Copies []slack.Copy `json:"copies,omitempty"`
+	Plan   Plan         `json:"plan"`
 }
 
 // Result is the outcome, with the plan for the entry as it now stands.
@@ -117,7 +121,10 @@ var keySuffixes = map[outbox.MessageKind]string{outbox.Main: "", outbox.Alert: "
 
 // outgoingMessage is the entry's message of one kind, at its newest revision.
 func outgoingMessage(e *outbox.Entry, kind outbox.MessageKind) slack.Message {
-	m := slack.Message{ID: e.ID, Key: projection.ShortID(e.ID) + keySuffixes[kind], Channel: e.Channel, Content: e.Draft.Post}
+	m := slack.Message{
+		ID: e.ID, Key: projection.ShortID(e.ID) + keySuffixes[kind], Channel: e.Channel,
+		Content: e.Draft.Post, Revision: e.Desired, Alarm: e.Draft.Alarm,
+	}
 	if kind != outbox.Main {
 		m.Content = e.Draft.Reply
 		m.Thread = e.Post.TS

@@ -91,7 +91,8 @@ func (p *v1Pass) removeDuplicates(ctx context.Context, step Step) {
 	left := until[len(until)-1].Sub(p.Now())
 	search := p.note(p.FindDuplicates(ctx, step))
 	clean := search.Outcome == Found || search.Outcome == NotFound
-	for _, step.Copy = range search.Copies {
+	for _, duplicate := range search.Copies {
+		step.Copy = duplicate
 		if p.note(p.RemoveDuplicate(ctx, step)).Outcome != Done {
 			clean = false
 		}

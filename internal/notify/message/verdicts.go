@@ -118,12 +118,12 @@ func (w writer) recovery(row workload.Row) string {
 	switch {
 	case !row.Outstanding():
 		return say.rescheduled
-	case row.Up == 0:
+	case row.CountNow == 0:
 		text = say.noneBack
 	case row.BoundOnly:
-		text = fmt.Sprintf(say.placedNow, row.Up)
+		text = fmt.Sprintf(say.placedNow, row.CountNow)
 	default:
-		text = fmt.Sprintf(say.readyNow, row.Up)
+		text = fmt.Sprintf(say.readyNow, row.CountNow)
 	}
 	if row.Draining > 0 {
 		text += ", " + fmt.Sprintf(say.stillDraining, row.Draining)

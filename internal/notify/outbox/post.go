@@ -53,6 +53,17 @@ func (p *Post) UnconfirmedAttempts() int {
 // MayHaveDuplicate reports whether a second copy is still being looked for.
 func (p *Post) MayHaveDuplicate() bool { return len(p.DuplicatesUntil) > 0 }
 
+// watchForDuplicates begins a watch, or extends the one under way.
+func (p *Post) watchForDuplicates(from, until time.Time) {
+	if !p.MayHaveDuplicate() {
+		p.DuplicatesFrom = from
+	}
+	p.DuplicatesUntil = []time.Time{until}
+}
+
+// EndDuplicateWatch notes that no more copies will be looked for.
+func (p *Post) EndDuplicateWatch() { p.DuplicatesFrom, p.DuplicatesUntil = time.Time{}, nil }
+
 // PostOf returns the entry's record of one of its messages.
 func (e *Entry) PostOf(kind MessageKind) *Post {
 	switch kind {
@@ -118,26 +129,23 @@ func (e *Entry) AttemptUnanswered(attempt Attempt, visibleBy time.Time) {
 // there too, a duplicate is looked for until the given time.
 func (e *Entry) AttemptArrived(attempt Attempt, ts string, now, duplicatesUntil time.Time) {
 	post := e.PostOf(attempt.Kind)
-	switch {
-	case post.TS == ts:
-		return
-	case post.TS != "":
-		// Another attempt was recorded first. It stays the message, and this one is its duplicate.
-		if !post.MayHaveDuplicate() {
-			post.DuplicatesFrom = attempt.Began
+	if post.TS != "" {
+		// Another attempt was recorded first, and stays the message.
+		if post.TS != ts {
+			post.watchForDuplicates(attempt.Began, duplicatesUntil)
 		}
-		post.DuplicatesUntil = []time.Time{duplicatesUntil}
 		return
-	case post.UnconfirmedAttempts() > 1:
-		*post = Post{TS: ts, DuplicatesFrom: post.Unconfirmed.First, DuplicatesUntil: []time.Time{duplicatesUntil}}
-	default:
-		*post = Post{TS: ts}
 	}
+	if post.UnconfirmedAttempts() > 1 {
+		post.watchForDuplicates(post.Unconfirmed.First, duplicatesUntil)
+	}
+	post.TS, post.Unconfirmed = ts, nil
 	e.NotifiedAlarm = attempt.Alarm
-	e.FailureState = ""
 	if attempt.Kind != Main {
+		e.clearFailure(e.Delivered < e.Desired)
 		return
 	}
+	e.clearFailure(false)
 	e.Channel = attempt.Channel
 	e.Delivered = attempt.Revision
 	if e.PostedAt.IsZero() {
@@ -145,12 +153,32 @@ func (e *Entry) AttemptArrived(attempt Attempt, ts string, now, duplicatesUntil 
 	}
 }
 
-// Replace asks for one new post in place of a message that can no longer be
-// changed. If that one is deleted as well, somebody does not want it.
-func (e *Entry) Replace() {
+// Edited notes that the message ts was edited to a revision, unless another has taken its place.
+func (e *Entry) Edited(ts string, revision int) {
+	if e.Post.TS != ts {
+		return
+	}
+	e.Delivered = max(e.Delivered, revision)
+	reply, _ := e.NextReply()
+	e.clearFailure(reply != alarm.NoReply)
+}
+
+// clearFailure follows a success. Blocked stays while another step is due, since that may be the blocked one.
+func (e *Entry) clearFailure(otherStepDue bool) {
+	if e.FailureState != Blocked || !otherStepDue {
+		e.FailureState = ""
+	}
+}
+
+// MessageGone notes that the message can no longer be changed. The first time, that asks
+// for a new post. The second time it gives up, since somebody does not want the message.
+func (e *Entry) MessageGone() {
+	gone := e.Post
 	e.Removed = e.Replaced != ""
-	e.Replaced = e.Post.TS
+	e.Replaced = gone.TS
 	e.forgetPost()
+	// A duplicate of the old message would stand beside the new one.
+	e.Post.DuplicatesFrom, e.Post.DuplicatesUntil = gone.DuplicatesFrom, gone.DuplicatesUntil
 }
 
 // MoveTo asks for a new post in another channel.

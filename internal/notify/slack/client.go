@@ -5,6 +5,7 @@ package slack
 import (
 	"context"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	slackapi "github.com/slack-go/slack"
@@ -38,6 +39,8 @@ type Client struct {
 	options Options
 	http    *http.Client
 	api     *slackapi.Client
+	// botID is our own, once a search has asked for it.
+	botID atomic.Pointer[string]
 	// Observe, if set, hears of each call. The failure is nil if it went well.
 	Observe func(Method, *Failure)
 }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	slackapi "github.com/slack-go/slack"
+
+	"github.com/nodefall/nodefall/internal/core/alarm"
 )
 
 const (
@@ -23,9 +25,12 @@ const (
 
 // Copy is a posted copy of one of our messages.
 type Copy struct {
-	TS string
+	TS string `json:"ts"`
 	// HasMetadata is false if only its text identified it.
-	HasMetadata bool
+	HasMetadata bool `json:"hasMetadata,omitempty"`
+	// Revision and Alarm are what it says. Revision is 0 if its metadata does not tell.
+	Revision int         `json:"revision,omitempty"`
+	Alarm    alarm.State `json:"alarm,omitempty"`
 }
 
 // FindCopies returns every copy of a message that was posted since the given time,
@@ -46,7 +51,7 @@ func (c *Client) FindCopies(ctx context.Context, m Message, since time.Time) ([]
 	}
 	var copies []Copy
 	for _, posted := range c.onlyOurs(ctx, found) {
-		copies = append(copies, Copy{TS: posted.TS, HasMetadata: posted.hasMetadataOf(m)})
+		copies = append(copies, posted.asCopyOf(m))
 	}
 	slices.SortFunc(copies, func(a, b Copy) int { return cmp.Compare(a.TS, b.TS) })
 	return slices.CompactFunc(copies, func(a, b Copy) bool { return a.TS == b.TS }), nil
@@ -89,11 +94,15 @@ func (c *Client) onlyOurs(ctx context.Context, found []postedMessage) []postedMe
 	if len(found) == 0 {
 		return nil
 	}
-	identity, err := c.WhoAmI(ctx)
-	if err != nil || identity.BotID == "" {
-		return found
+	if c.botID.Load() == nil {
+		identity, err := c.WhoAmI(ctx)
+		if err != nil || identity.BotID == "" {
+			return found
+		}
+		c.botID.Store(&identity.BotID)
 	}
-	return slices.DeleteFunc(found, func(m postedMessage) bool { return m.BotID != "" && m.BotID != identity.BotID })
+	ours := *c.botID.Load()
+	return slices.DeleteFunc(found, func(m postedMessage) bool { return m.BotID != "" && m.BotID != ours })
 }
 
 // historyPage is as much of a page of history as a search needs. The library decodes
@@ -126,7 +135,9 @@ type postedMessage struct {
 	Metadata struct {
 		EventType string `json:"event_type"`
 		Payload   struct {
-			Key string `json:"key"`
+			Key      string      `json:"key"`
+			Revision string      `json:"revision"`
+			Alarm    alarm.State `json:"alarm"`
 		} `json:"event_payload"`
 	} `json:"metadata"`
 }
@@ -147,6 +158,17 @@ func (p *postedMessage) hasMetadataOf(m Message) bool {
 
 func (p *postedMessage) isCopyOf(m Message) bool {
 	return p.TS != "" && (p.hasMetadataOf(m) || p.BotID != "" && strings.HasSuffix(p.Text, m.tag()))
+}
+
+func (p *postedMessage) asCopyOf(m Message) Copy {
+	found := Copy{TS: p.TS, HasMetadata: p.hasMetadataOf(m)}
+	payload := p.Metadata.Payload
+	revision, err := strconv.Atoi(payload.Revision)
+	knownAlarm := payload.Alarm == alarm.None || payload.Alarm == alarm.Raised || payload.Alarm == alarm.Recovered
+	if found.HasMetadata && err == nil && revision <= m.Revision && knownAlarm {
+		found.Revision, found.Alarm = revision, payload.Alarm
+	}
+	return found
 }
 
 // readPage fails with the errors that the library would give.

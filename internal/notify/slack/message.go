@@ -1,10 +1,12 @@
 package slack
 
 import (
+	"strconv"
 	"strings"
 
 	slackapi "github.com/slack-go/slack"
 
+	"github.com/nodefall/nodefall/internal/core/alarm"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 )
 
@@ -21,6 +23,9 @@ type Message struct {
 	// Broadcast shows a reply in the channel too, where it notifies more than the thread's followers.
 	Broadcast bool
 	Content   outbox.Content
+	// Revision and Alarm go in the metadata, so that a search can tell what a copy said.
+	Revision int
+	Alarm    alarm.State
 
 	withoutMetadata bool
 }
@@ -41,7 +46,7 @@ func (m Message) content() []slackapi.MsgOption {
 		options = append(options, slackapi.MsgOptionBlocks(blocks(m.Content.Blocks)...))
 	}
 	if !m.withoutMetadata {
-		payload := map[string]any{"id": m.ID, "key": m.Key}
+		payload := map[string]any{"id": m.ID, "key": m.Key, "revision": strconv.Itoa(m.Revision), "alarm": string(m.Alarm)}
 		options = append(options, slackapi.MsgOptionMetadata(slackapi.SlackMetadata{EventType: EventType, EventPayload: payload}))
 	}
 	return options
