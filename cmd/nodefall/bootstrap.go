@@ -13,6 +13,7 @@ import (
 	"github.com/nodefall/nodefall/internal/source/snapshot"
 	"github.com/nodefall/nodefall/internal/store"
 	"github.com/nodefall/nodefall/internal/text/timetext"
+	"github.com/nodefall/nodefall/starter"
 )
 
 func (a *app) bootstrapCommand() *cobra.Command {
@@ -82,7 +83,8 @@ func (a *app) bootstrap(cmd *cobra.Command, b bootstrap.Bootstrap) (err error) {
 		return errFindings
 	}
 	if len(result.Wake) > 0 {
-		if err := a.recorrelate(cmd.Context(), result.Wake...); err != nil {
+		err := a.withSignaller(func(s *starter.Signaller) error { return s.Wake(cmd.Context(), result.LostNodes) })
+		if err != nil {
 			// The trust time stands, so this is no failure of the bootstrap.
 			a.log.Warn("earlier episodes were not woken; run nodefall recorrelate on each", "episodes", result.Wake, "error", err)
 		}

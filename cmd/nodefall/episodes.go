@@ -72,7 +72,8 @@ func (a *app) recorrelateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := a.recorrelate(cmd.Context(), id); err != nil {
+			err = a.withSignaller(func(s *starter.Signaller) error { return s.Recorrelate(cmd.Context(), id) })
+			if err != nil {
 				return err
 			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "Signalled %s.\n", id)
@@ -83,7 +84,7 @@ func (a *app) recorrelateCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) recorrelate(ctx context.Context, ids ...string) error {
+func (a *app) withSignaller(signal func(*starter.Signaller) error) error {
 	options, err := service.TemporalOptions()
 	if err != nil {
 		return err
@@ -93,11 +94,5 @@ func (a *app) recorrelate(ctx context.Context, ids ...string) error {
 		return err
 	}
 	defer temporal.Close()
-	signaller := starter.NewSignaller(temporal, a.settings, a.log)
-	for _, id := range ids {
-		if err := signaller.Recorrelate(ctx, id); err != nil {
-			return err
-		}
-	}
-	return nil
+	return signal(starter.NewSignaller(temporal, a.settings, a.log))
 }

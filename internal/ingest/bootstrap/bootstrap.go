@@ -173,6 +173,9 @@ func (b Bootstrap) trust(ctx context.Context, result *Result) error {
 	for _, e := range episodes {
 		if e.ClusterID() == result.Cluster && (e.Impact().MayUndercount() || e.End.After(result.At)) {
 			result.Wake = append(result.Wake, e.ID)
+			for _, loss := range e.Losses {
+				result.LostNodes = append(result.LostNodes, ingest.Wake{Episode: e.ID, Node: loss.Node})
+			}
 		}
 	}
 	return err

@@ -19,6 +19,7 @@ import (
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/dev/simulate"
+	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/ingest/bootstrap"
 	"github.com/nodefall/nodefall/internal/source/gkelog"
 	"github.com/nodefall/nodefall/internal/source/snapshot"
@@ -122,7 +123,9 @@ func TestOnlyANewTrustTimeWakesUnknownEpisodes(t *testing.T) {
 	unknown.Losses = []episode.Loss{{Impact: episode.Unknown}}
 	require.NoError(t, s.Store.SaveEpisode(t.Context(), 0, empty, unknown))
 	s.list(0)
-	assert.Equal(t, []string{unknown.ID}, s.run().Wake)
+	result := s.run()
+	assert.Equal(t, []string{unknown.ID}, result.Wake)
+	assert.Equal(t, []ingest.Wake{{Episode: unknown.ID, Node: unknown.Losses[0].Node}}, result.LostNodes)
 	assert.Empty(t, s.run().Wake)
 }
 

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/source/snapshot"
 )
 
@@ -30,6 +31,8 @@ type Result struct {
 	NoFeed bool `json:"noFeed,omitempty"`
 	// Wake lists the episodes whose answer may have changed.
 	Wake []string `json:"wake,omitempty"`
+	// LostNodes are those episodes' Nodes. Naming them spares each episode a search of the whole cluster.
+	LostNodes []ingest.Wake `json:"-"`
 }
 
 // WriteText writes the result for a person.
