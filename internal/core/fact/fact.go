@@ -22,6 +22,7 @@ const (
 	PodSeen        Kind = "pod-seen" // the whole object was observed, with no change implied
 	PodTerminating Kind = "pod-terminating"
 	PodDeleted     Kind = "pod-deleted"
+	PodRefused     Kind = "pod-refused" // see Refusal
 	NodeCreated    Kind = "node-created"
 	NodeSeen       Kind = "node-seen" // listed in a snapshot; dated by its creationTimestamp
 	NodeDeleted    Kind = "node-deleted"

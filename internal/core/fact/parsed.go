@@ -72,9 +72,10 @@ func (f *Fact) validateAndCopy() error {
 	if err := copyTexts(&f.Cluster.Project, &f.Cluster.Location, &f.Cluster.Name, &f.Namespace, &f.Name, &f.UID); err != nil {
 		return err
 	}
-	texts := make([]*string, 0, 8)
+	texts := make([]*string, 0, 11)
 	if p := f.Pod; p != nil {
-		texts = append(texts, &p.Node, &p.NodeUID, (*string)(&p.Owner.Kind), &p.Owner.Name, &p.Owner.App)
+		texts = append(texts, &p.Node, &p.NodeUID, (*string)(&p.Owner.Kind), &p.Owner.Name, &p.Owner.App,
+			&p.Owner.Instance, &p.Owner.Component, &p.Owner.Template)
 	}
 	if n := f.Node; n != nil {
 		texts = append(texts, &n.Zone, &n.Pool, &n.MachineType)

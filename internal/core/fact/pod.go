@@ -6,12 +6,16 @@ import "time"
 type Pod struct {
 	Node    string `json:"node,omitempty"`
 	NodeUID string `json:"nodeUID,omitempty"`
-	// Scheduled is when the object says that it was placed, to the second.
+	// Created and Scheduled are when the object says that it was made and placed, to the second.
+	Created   time.Time `json:"created,omitzero"`
 	Scheduled time.Time `json:"scheduled,omitzero"`
 	Owner     Owner     `json:"owner,omitzero"`
 
 	Running bool      `json:"running,omitempty"`
 	Ready   Readiness `json:"ready,omitempty"`
+	// Held is what keeps the Pod from serving. Causes go with Unschedulable.
+	Held   Obstacle         `json:"held,omitempty"`
+	Causes SchedulingCauses `json:"causes,omitzero"`
 	// Finished is set by a terminal phase, and Stop by the kubelet's reason for it.
 	// The kubelet may report the two in separate patches.
 	Finished bool `json:"finished,omitempty"`
@@ -24,6 +28,9 @@ type Pod struct {
 	// Presumed marks a Deadline that the entry did not state. It holds only
 	// while nothing more is heard of the Pod.
 	Presumed bool `json:"presumed,omitempty"`
+	// Unwanted marks a delete that means that the owner wants fewer Pods: that of the ReplicaSet
+	// controller, the garbage collector or the namespace controller, and not Pod GC's or an eviction.
+	Unwanted bool `json:"unwanted,omitempty"`
 }
 
 // Readiness is the state of a Pod's Ready condition.
@@ -44,25 +51,14 @@ const (
 	StopRefused  Stop = "refused"  // it was never admitted
 )
 
-// OwnerKind is the kind of a workload. Controllers other than those named below keep their own kind.
-type OwnerKind string
+// refusalWindow is how long one record gathers a workload's refused creates.
+const refusalWindow = 10 * time.Minute
 
-// The kinds of workload that nodefall treats specially.
-const (
-	Deployment  OwnerKind = "Deployment"
-	StatefulSet OwnerKind = "StatefulSet"
-	DaemonSet   OwnerKind = "DaemonSet"
-	BarePod     OwnerKind = "Pod"
-)
-
-// IsService reports whether workloads of this kind keep a number of replicas serving.
-func (k OwnerKind) IsService() bool { return k == Deployment || k == StatefulSet }
-
-// Owner is the workload that a Pod belongs to.
-type Owner struct {
-	Kind OwnerKind `json:"kind"`
-	Name string    `json:"name"`
-	// App is a Deployment's app label, which ties a Spot Deployment to its standard twin.
-	App    string `json:"app,omitempty"`
-	Mirror bool   `json:"mirror,omitempty"`
+// Refusal completes the fact of a Pod that its controller was not allowed to create.
+// No Pod came of it, so it gets the workload's name, and a UID that refusals close in time share.
+func Refusal(f Fact, owner Owner) Fact {
+	f.Kind, f.Name = PodRefused, owner.Name
+	f.UID = NewID("refused", f.Namespace, string(owner.Kind), owner.Name, f.At.Truncate(refusalWindow).Format(time.RFC3339))
+	f.Pod = &Pod{Owner: owner, Held: CreateRefused}
+	return f
 }

@@ -31,7 +31,7 @@ func insert(events *[]fact.Event, e fact.Event) Outcome {
 		if held.ID != e.ID {
 			continue
 		}
-		if reflect.DeepEqual(held, e) {
+		if reflect.DeepEqual(held, e) || isFormat1Of(held, e) {
 			return Duplicate
 		}
 		return Conflict
@@ -41,27 +41,43 @@ func insert(events *[]fact.Event, e fact.Event) Outcome {
 	return Added
 }
 
-// insertBounded is insert with a limit on the events that mayDrop accepts. Past it, the oldest of them goes.
-func insertBounded(events *[]fact.Event, e fact.Event, limit int, mayDrop func(fact.Event) bool) Outcome {
-	outcome := insert(events, e)
-	if outcome != Added || len(*events) <= limit {
-		return outcome
+// isFormat1Of reports whether held is e as record format 1 had it, so that an entry
+// which is delivered again after an upgrade is no conflict.
+func isFormat1Of(held, e fact.Event) bool {
+	if e.Pod == nil || held.Pod == nil || held.Kind != e.Kind || !held.At.Equal(e.At) {
+		return false
 	}
-	count := 0
-	for _, held := range *events {
-		if mayDrop(held) {
-			count++
+	pod := *e.Pod
+	pod.Created, pod.Held, pod.Causes, pod.Unwanted = time.Time{}, "", fact.SchedulingCauses{}, false
+	pod.Owner = fact.Owner{Kind: pod.Owner.Kind, Name: pod.Owner.Name, App: pod.Owner.App, Mirror: pod.Owner.Mirror}
+	if pod.Owner.Kind == fact.Rollout {
+		pod.Owner = fact.Owner{Kind: fact.ReplicaSet, Name: pod.Owner.Name + "-" + e.Pod.Owner.Template}
+	}
+	return reflect.DeepEqual(*held.Pod, pod)
+}
+
+// dropMiddle removes one of the events that match, if there are more than limit of them.
+// The first and the last halves stay, and are the same whatever order the events came in.
+func dropMiddle(events *[]fact.Event, limit int, matches func(fact.Event) bool) (dropped fact.Event, ok bool) {
+	if len(*events) <= limit {
+		return dropped, false
+	}
+	count, middle := 0, 0
+	for i, e := range *events {
+		if !matches(e) {
+			continue
 		}
+		if count == limit/2 {
+			middle = i
+		}
+		count++
 	}
 	if count <= limit {
-		return Added
+		return dropped, false
 	}
-	oldest := slices.IndexFunc(*events, mayDrop)
-	if (*events)[oldest].ID == e.ID {
-		outcome = Duplicate
-	}
-	*events = slices.Delete(*events, oldest, oldest+1)
-	return outcome
+	dropped = (*events)[middle]
+	*events = slices.Delete(*events, middle, middle+1)
+	return dropped, true
 }
 
 // Earliest returns the earlier of two times.

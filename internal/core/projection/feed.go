@@ -20,6 +20,14 @@ type Interval struct {
 	To   time.Time `json:"to"`
 }
 
+// Overlaps reports whether the two have more than an end in common.
+func (in Interval) Overlaps(other Interval) bool {
+	return in.From.Before(other.To) && other.From.Before(in.To)
+}
+
+// Contains reports whether From <= t < To.
+func (in Interval) Contains(t time.Time) bool { return !t.Before(in.From) && t.Before(in.To) }
+
 // Feed is the record of one cluster's source: how far it has got and when it can be trusted.
 type Feed struct {
 	Cluster fact.Cluster `json:"cluster"`
@@ -42,6 +50,9 @@ type Feed struct {
 	DeclaredGaps []Interval `json:"outages,omitempty"`
 	// Trusted lists the times at which the projection was verified against the cluster.
 	Trusted []time.Time `json:"trusted,omitempty"`
+	// NeedsRefresh is set from an upgrade until the next list of the cluster. Until then the Pods
+	// of Rollouts and operators that format 1 stored cannot be found by their service.
+	NeedsRefresh bool `json:"needsRefresh,omitempty"`
 }
 
 // Observe notes a fact of the cluster and reports whether the record changed.
@@ -88,6 +99,7 @@ func (f *Feed) addPulse(at time.Time, maxGap time.Duration) bool {
 
 // Trust records that the projection matched the cluster at the given time.
 func (f *Feed) Trust(at time.Time) {
+	f.NeedsRefresh = false
 	if i, has := slices.BinarySearchFunc(f.Trusted, at, time.Time.Compare); !has {
 		f.Trusted = slices.Insert(f.Trusted, i, at)
 	}

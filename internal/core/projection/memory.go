@@ -10,6 +10,10 @@ import (
 	"github.com/nodefall/nodefall/internal/core/fact"
 )
 
+// readinessEventsInMemory is far more than a store keeps. A store has the answers that it
+// gave before it had to forget, and a replay has only the records.
+const readinessEventsInMemory = 5000
+
 // Memory is a whole projection without a store. Nothing in it expires.
 // It may be read concurrently, but not while it is being changed.
 type Memory struct {
@@ -58,7 +62,7 @@ func (m *Memory) Add(f fact.Fact) Outcome {
 			pod = &Pod{}
 			c.pods[key] = pod
 		}
-		outcome, c.index = pod.Add(f), nil
+		outcome, c.index = pod.add(f, readinessEventsInMemory), nil
 		if f.Pod.Node != "" && outcome != Conflict {
 			c.node(f.Pod.Node)
 		}

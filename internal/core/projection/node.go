@@ -26,7 +26,13 @@ func NodeKey(cluster fact.Cluster, name string) string { return cluster.String()
 
 // Add adds a Node fact to the record. A new loss goes to its bucket's episode.
 func (n *Node) Add(f fact.Fact, bucket time.Duration) Outcome {
-	outcome := insertBounded(&n.Events, f.Event, maxNodeEvents, func(fact.Event) bool { return true })
+	outcome := insert(&n.Events, f.Event)
+	if len(n.Events) > maxNodeEvents {
+		if n.Events[0].ID == f.ID {
+			outcome = Duplicate
+		}
+		n.Events = slices.Delete(n.Events, 0, 1)
+	}
 	if outcome == Added && f.Loss != nil && n.Episodes[f.Loss.ID] == "" {
 		if n.Episodes == nil {
 			n.Episodes = map[string]string{}

@@ -1,6 +1,7 @@
 package projection
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -29,7 +30,7 @@ type PodIndex string
 
 // The Pod indexes, and the form of their values.
 const (
-	ByNode              PodIndex = "node"         // the Node's name
+	ByNode              PodIndex = "node"         // the Node's name, or Unbound
 	ByWorkload          PodIndex = "workload"     // WorkloadValue
 	ByApp               PodIndex = "app"          // AppValue; only for Deployments that are not named after their app
 	ByName              PodIndex = "name"         // namespace/name
@@ -37,6 +38,9 @@ const (
 	UIDlessEventsByNode PodIndex = "uidless-node" // the Node's name
 	UIDlessEventsByName PodIndex = "uidless-name" // namespace/name
 )
+
+// Unbound stands in the ByNode index for the Node of a Pod that has none yet. No Node can have this name.
+const Unbound = "-"
 
 // PodQuery asks for the Pods of a cluster that have one of the values in an index.
 type PodQuery struct {
@@ -64,11 +68,11 @@ func (p *Pod) Indexes(life Life) map[PodIndex]string {
 		}
 		return values
 	}
-	values := map[PodIndex]string{ByCluster: "", ByName: p.QualifiedName()}
-	if life.Node != "" {
-		values[ByNode] = life.Node
+	values := map[PodIndex]string{}
+	if !p.IsRefusal() {
+		values[ByCluster], values[ByName], values[ByNode] = "", p.QualifiedName(), cmp.Or(life.Node, Unbound)
 	}
-	if life.Owner.Kind.IsService() {
+	if life.Owner.IsService() {
 		values[ByWorkload] = WorkloadValue(p.Namespace, life.Owner)
 	}
 	// Pods whose app label is their Deployment's name, as most are, can be found by that name.

@@ -152,7 +152,7 @@ func (b Bootstrap) compare(ctx context.Context, s *snapshot.Snapshot, cluster fa
 func (b Bootstrap) trust(ctx context.Context, result *Result) error {
 	renewed := false
 	note := func(feed *projection.Feed) {
-		renewed = !b.Verify && (result.Ended > 0 || feed.CoverageGapAt(result.At) != "")
+		renewed = !b.Verify && (result.Ended > 0 || feed.NeedsRefresh || feed.CoverageGapAt(result.At) != "")
 		if renewed {
 			feed.Trust(result.At)
 		}
