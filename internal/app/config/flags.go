@@ -48,7 +48,7 @@ func StoreFlags(flags *pflag.FlagSet) {
 	flags.String("firestore-database", "(default)", "Firestore database ID")
 	duration(flags, "pod-retention", 3*day, "how long ended Pods are kept")
 	duration(flags, "node-retention", 30*day, "how long ended Nodes are kept")
-	duration(flags, "episode-retention", 90*day, "how long episodes are kept")
+	duration(flags, "episode-retention", 90*day, "how long episodes, dips and incidents are kept")
 }
 
 // KubeconfigFlag names a cluster to connect to.
@@ -76,15 +76,17 @@ func WorkerFlag(flags *pflag.FlagSet) {
 	flags.Bool("worker", true, "also run the workflows; use --worker=false beside nodefall worker")
 }
 
-// RuleFlags bear on an episode's answer. Give every command the same values.
+// RuleFlags bear on episodes, dips and incidents. Give every command the same values.
 func RuleFlags(flags *pflag.FlagSet) {
 	flags.StringSlice("only-clusters", nil, "ignore all clusters but these")
 	duration(flags, "bucket", 10*time.Minute, "length of an episode")
 	duration(flags, "look-back", time.Minute, "how far a Node's shutdown may lead its log entry")
 	duration(flags, "settle-margin", time.Minute, "how far past a loss the feed must be to settle it")
 	duration(flags, "pulse-gap", 5*time.Minute, "pulses further apart than this mark a gap in the feed")
-	duration(flags, "overdue-after", 5*time.Minute, "a service that is not back after this is severe")
-	duration(flags, "recovery-watch", time.Hour, "how long a recovery is waited for")
+	duration(flags, "overdue-after", 5*time.Minute, "a hit Pod with no ready replacement after this is an outage")
+	duration(flags, "recovery-watch", time.Hour, "how long an episode's workflow stays open for a service that is not back")
+	duration(flags, "quiet-period", 10*time.Minute, "an outage this soon after another joins its incident")
+	duration(flags, "remind-after", 30*time.Minute, "notify again of an outage that lasts this long; 0 never does")
 	flags.StringSlice("system-namespaces", []string{
 		"kube-system", "kube-public", "kube-node-lease", "gke-*", "gmp-system", "gmp-public",
 		"config-management-*", "resource-group-system", "configconnector-operator-system", "cnrm-system",
@@ -113,8 +115,8 @@ func SlackFlags(flags *pflag.FlagSet) {
 	flags.Int("slack-updates-per-minute", 50, "most message edits in any minute, over all episodes and workers")
 	duration(flags, "slack-history-lag", 10*time.Second, "how long a post may take to show in channel history")
 	flags.Bool("shadow", false, "work out and store everything, but send nothing to Slack")
-	flags.Bool("post-harmless", true, "post forced losses that hurt no service")
-	flags.Bool("post-routine-drains", false, "post voluntary losses that hurt no service")
+	flags.Bool("post-harmless", true, "post forced losses that caused no outage")
+	flags.Bool("post-routine-drains", false, "post voluntary losses that caused no outage")
 	duration(flags, "silence-after", 10*time.Minute, "tell Slack when a cluster's feed is silent for this long; 0 never does")
 }
 

@@ -6,10 +6,10 @@ import (
 
 	"github.com/nodefall/nodefall/internal/cli/replay"
 	"github.com/nodefall/nodefall/internal/core/alarm"
+	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/route"
-	"github.com/nodefall/nodefall/internal/core/workload"
 	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/notify/delivery"
 	"github.com/nodefall/nodefall/internal/notify/message"
@@ -49,12 +49,13 @@ func (s *Settings) IngestOptions() ingest.Options {
 // ReplayOptions say how exported logs are read and judged.
 func (s *Settings) ReplayOptions() replay.Options {
 	return replay.Options{
-		Cluster:  s.Cluster,
-		Router:   s.Router(),
-		Rules:    s.Rules(),
-		Bucket:   s.Bucket.Get(),
-		PulseGap: s.PulseGap.Get(),
-		Renderer: s.Renderer(),
+		Cluster:     s.Cluster,
+		Router:      s.Router(),
+		Rules:       s.Rules(),
+		Bucket:      s.Bucket.Get(),
+		QuietPeriod: s.QuietPeriod.Get(),
+		Policy:      s.AlarmPolicy(),
+		Renderer:    s.Renderer(),
 	}
 }
 
@@ -63,9 +64,15 @@ func (s *Settings) Renderer() message.Renderer {
 	return message.Renderer{Language: s.Language, PriorityNamespaces: s.PriorityNamespaces, Links: message.Links(s.Links)}
 }
 
-// AlarmPolicy says which episodes are posted, and who is notified of them.
+// AlarmPolicy says which episodes are posted, and who is notified of an outage.
 func (s *Settings) AlarmPolicy() alarm.Policy {
-	policy := alarm.Policy{PostHarmless: s.PostHarmless, PostRoutineDrains: s.PostRoutineDrains}
+	policy := alarm.Policy{
+		Rules:             s.dipRules(),
+		Channel:           s.Channel,
+		RemindAfter:       s.RemindAfter.Get(),
+		PostHarmless:      s.PostHarmless,
+		PostRoutineDrains: s.PostRoutineDrains,
+	}
 	for _, mention := range s.Mentions {
 		policy.Mentions = append(policy.Mentions, alarm.Mention(mention))
 	}
@@ -90,14 +97,29 @@ func (s *Settings) DeliveryOptions() delivery.Options {
 
 // Rules are the settings that an episode's answer depends on.
 func (s *Settings) Rules() episode.Rules {
-	return episode.Rules{
-		LookBack:     s.LookBack.Get(),
-		SettleMargin: s.SettleMargin.Get(),
-		ClusterWait:  s.ClusterWait.Get(),
-		PodRetention: s.PodRetention.Get(),
-		Recovery:     workload.RecoveryLimits{Overdue: s.OverdueAfter.Get(), Watch: s.RecoveryWatch.Get()},
-		System:       episode.SystemPods{Namespaces: s.SystemNamespaces, DaemonSets: s.SystemDaemonSets, Mirrors: s.SystemMirrorPods},
+	return episode.Rules{Rules: s.dipRules(), ClusterWait: s.ClusterWait.Get(), SystemDaemonSets: s.SystemDaemonSets, SystemMirrors: s.SystemMirrorPods}
+}
+
+func (s *Settings) dipRules() dip.Rules {
+	rules := dip.Rules{
+		SystemNamespaces: s.SystemNamespaces,
+		LookBack:         s.LookBack.Get(),
+		SettleMargin:     s.SettleMargin.Get(),
+		PulseGap:         s.PulseGap.Get(),
+		OverdueAfter:     s.OverdueAfter.Get(),
+		PodRetention:     s.PodRetention.Get(),
 	}
+	for _, service := range s.Services {
+		rule := dip.Rule{Match: service.Match, Ignore: service.Ignore, Channel: service.Channel, Group: service.Group}
+		if minimum, err := dip.ParseMinimum(service.MinReady); err == nil { // Only an empty one passes the checks and fails here.
+			rule.MinReady = &minimum
+		}
+		if service.For != nil {
+			rule.For = new(service.For.Get())
+		}
+		rules.Services = append(rules.Services, rule)
+	}
+	return rules
 }
 
 // Router decides which cluster a lost VM belonged to.
@@ -126,6 +148,9 @@ func (s *Settings) Channels() []string {
 	channels := []string{s.SlackChannel}
 	for _, c := range s.Clusters {
 		channels = append(channels, c.Channel)
+	}
+	for _, service := range s.Services {
+		channels = append(channels, service.Channel)
 	}
 	slices.Sort(channels)
 	return slices.DeleteFunc(slices.Compact(channels), func(channel string) bool { return channel == "" })

@@ -38,6 +38,8 @@ type Settings struct {
 	PulseGap         timetext.Duration `mapstructure:"pulse-gap"`
 	OverdueAfter     timetext.Duration `mapstructure:"overdue-after"`
 	RecoveryWatch    timetext.Duration `mapstructure:"recovery-watch"`
+	QuietPeriod      timetext.Duration `mapstructure:"quiet-period"`
+	RemindAfter      timetext.Duration `mapstructure:"remind-after"`
 	SystemNamespaces []string          `mapstructure:"system-namespaces"`
 	SystemDaemonSets bool              `mapstructure:"system-daemonsets"`
 	SystemMirrorPods bool              `mapstructure:"system-mirror-pods"`
@@ -68,6 +70,7 @@ type Settings struct {
 
 	// These exist only in the file.
 	Clusters []ClusterSettings `mapstructure:"clusters"`
+	Services []Service         `mapstructure:"services"`
 	Mentions []Mention         `mapstructure:"mentions"`
 	Links    Links             `mapstructure:"links"`
 
@@ -90,7 +93,18 @@ type ClusterSettings struct {
 	VMPrefixes []string     `mapstructure:"vm-prefixes"`
 }
 
-// Mention names the Slack group to notify when a service in one of the namespaces is severely hit.
+// Service is the rule for the services that one of its patterns matches.
+type Service struct {
+	Match []string `mapstructure:"match"`
+	// MinReady is a number of Pods, such as 2, or a share, such as 50%.
+	MinReady string             `mapstructure:"min-ready"`
+	For      *timetext.Duration `mapstructure:"for"`
+	Ignore   bool               `mapstructure:"ignore"`
+	Channel  string             `mapstructure:"channel"`
+	Group    string             `mapstructure:"group"`
+}
+
+// Mention names the Slack group to notify of an outage in one of the namespaces, unless the service's rule names one.
 type Mention struct {
 	Namespaces []string `mapstructure:"namespaces"`
 	Group      string   `mapstructure:"group"`

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/text/timetext"
 )
@@ -24,8 +25,10 @@ var (
 	// LinkFields are the {fields} that a link template may hold.
 	LinkFields = []string{"id", "short-id", "project", "location", "cluster", "zone", "namespace", "workload", "from", "to", "from-ms", "to-ms", "query"}
 
-	linkField  = regexp.MustCompile(`\{+[^{}]*\}+`)
-	slackGroup = regexp.MustCompile(`^([SUW][A-Z0-9]{2,}|here|channel)$`)
+	linkField      = regexp.MustCompile(`\{+[^{}]*\}+`)
+	servicePattern = regexp.MustCompile(`^[^/\s]+/[^/\s]+$`)
+	slackChannel   = regexp.MustCompile(`^[CGD][A-Z0-9]{2,}$`)
+	slackGroup     = regexp.MustCompile(`^([SUW][A-Z0-9]{2,}|here|channel)$`)
 )
 
 // problems collects everything that is wrong, so that one run shows it all.
@@ -49,6 +52,7 @@ func (s *Settings) validate() error {
 	p.require(s.Bucket > 0 && s.Bucket.Get()%time.Minute == 0 && day%s.Bucket.Get() == 0, "bucket is %s: use whole minutes that divide a day, such as 10m", s.Bucket)
 	p.require(s.PulseGap > 0 && s.OverdueAfter > 0 && s.RecoveryWatch > 0 && s.ShutdownTimeout > 0,
 		"pulse-gap, overdue-after, recovery-watch and shutdown-timeout must be above 0")
+	p.require(s.RemindAfter == 0 || s.RemindAfter.Get() >= time.Second, "remind-after is %s: use at least 1s, or 0 for never", s.RemindAfter)
 	p.require(timetext.Duration(SubscriptionRetention) < s.PodRetention && s.PodRetention < s.NodeRetention && s.NodeRetention < s.EpisodeRetention,
 		"retention must grow from the subscription's (1d) through pod-retention (%s) and node-retention (%s) to episode-retention (%s), or a redelivery could revive what expired",
 		s.PodRetention, s.NodeRetention, s.EpisodeRetention)
@@ -64,8 +68,11 @@ func (s *Settings) validate() error {
 	patterns := slices.Concat(s.SystemNamespaces, s.PriorityNamespaces)
 	for i, m := range s.Mentions {
 		p.require(len(m.Namespaces) > 0, `mentions[%d] has no namespaces; ["*"] means all`, i)
-		p.require(slackGroup.MatchString(m.Group), "mentions[%d].group is %q: use a user group's ID such as S0123456789, a member's ID, here or channel", i, m.Group)
+		p.group(fmt.Sprintf("mentions[%d]", i), m.Group)
 		patterns = append(patterns, m.Namespaces...)
+	}
+	for i, service := range s.Services {
+		p.service(fmt.Sprintf("services[%d]", i), service)
 	}
 	for _, pattern := range patterns {
 		_, err := path.Match(pattern, "")
@@ -76,6 +83,30 @@ func (s *Settings) validate() error {
 	p.link("dashboard", s.Links.Dashboard)
 	p.link("runbook", s.Links.Runbook)
 	return errors.Join(p...)
+}
+
+func (p *problems) group(name, group string) {
+	p.require(slackGroup.MatchString(group), "%s.group is %q: use a user group's ID such as S0123456789, a member's ID, here or channel", name, group)
+}
+
+func (p *problems) service(name string, service Service) {
+	p.require(len(service.Match) > 0, `%s has no match; ["*/*"] means all`, name)
+	for _, pattern := range service.Match {
+		_, err := path.Match(pattern, "")
+		p.require(err == nil && servicePattern.MatchString(pattern), "%s.match holds %q: use NAMESPACE/NAME, where * stands for any text, such as payments/*", name, pattern)
+	}
+	if service.MinReady != "" {
+		_, err := dip.ParseMinimum(service.MinReady)
+		p.require(err == nil, "%s.min-ready is %q: %v", name, service.MinReady, err)
+	}
+	if service.Channel != "" {
+		p.require(slackChannel.MatchString(service.Channel), "%s.channel is %q: use the channel's ID, such as C0123456789", name, service.Channel)
+	}
+	if service.Group != "" {
+		p.group(name, service.Group)
+	}
+	onlyIgnores := service.MinReady == "" && service.For == nil && service.Channel == "" && service.Group == ""
+	p.require(!service.Ignore || onlyIgnores, "%s has ignore beside other keys, which would have no effect", name)
 }
 
 func (p *problems) link(name, template string) {

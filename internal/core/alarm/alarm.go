@@ -3,35 +3,17 @@
 package alarm
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
+	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/episode"
-	"github.com/nodefall/nodefall/internal/core/workload"
-)
-
-// maxGroups is how many groups one message notifies.
-const maxGroups = 10
-
-// State says whether somebody should be woken.
-type State string
-
-// The states of an alarm.
-const (
-	None      State = ""
-	Raised    State = "raised"    // a severely hit service is not back
-	Recovered State = "recovered" // there was one, and all are back
+	"github.com/nodefall/nodefall/internal/core/fact"
 )
 
 // Reason says why a decision went the way that it did.
 type Reason string
-
-// The reasons for an alarm's state.
-const (
-	ServiceNotBack   Reason = "service-not-back"
-	ServicesBack     Reason = "services-back"
-	CountsMayBeShort Reason = "counts-may-be-short"
-	NoServiceHurt    Reason = "no-service-hurt"
-)
 
 // The reasons for posting an episode, or for withholding it.
 const (
@@ -43,7 +25,12 @@ const (
 
 // Policy holds the settings that the decisions depend on.
 type Policy struct {
-	Mentions                        []Mention
+	Rules    dip.Rules
+	Mentions []Mention
+	// Channel gives the channel that is configured for a cluster.
+	Channel func(fact.Cluster) string
+	// RemindAfter is 0 for never.
+	RemindAfter                     time.Duration
 	PostHarmless, PostRoutineDrains bool
 }
 
@@ -51,51 +38,6 @@ type Policy struct {
 type Mention struct {
 	Namespaces []string
 	Group      string
-}
-
-// Decision is an episode's alarm.
-type Decision struct {
-	State  State
-	Reason Reason
-	// Services are those that the alarm is about, worst first.
-	Services []workload.Row
-	// Groups are to be notified.
-	Groups []string
-}
-
-// Decide says whether an episode should wake somebody, and whom.
-func (p Policy) Decide(e episode.Episode) Decision {
-	var severe, notBack []workload.Row
-	for _, row := range e.Workloads {
-		if !row.Severe() || !row.Complete {
-			continue
-		}
-		severe = append(severe, row)
-		if row.Outstanding() {
-			notBack = append(notBack, row)
-		}
-	}
-	switch {
-	case len(notBack) > 0:
-		return Decision{State: Raised, Reason: ServiceNotBack, Services: notBack, Groups: p.groupsOf(severe)}
-	case len(severe) > 0:
-		return Decision{State: Recovered, Reason: ServicesBack, Services: severe, Groups: p.groupsOf(severe)}
-	case e.Severe():
-		return Decision{State: None, Reason: CountsMayBeShort}
-	}
-	return Decision{State: None, Reason: NoServiceHurt}
-}
-
-// groupsOf takes the first mention that matches each service's namespace.
-func (p Policy) groupsOf(services []workload.Row) []string {
-	var groups []string
-	for _, service := range services {
-		i := slices.IndexFunc(p.Mentions, func(m Mention) bool { return episode.MatchNamespace(m.Namespaces, service.Namespace) >= 0 })
-		if i >= 0 && len(groups) < maxGroups && !slices.Contains(groups, p.Mentions[i].Group) {
-			groups = append(groups, p.Mentions[i].Group)
-		}
-	}
-	return groups
 }
 
 // ShouldPost says whether an episode gets a message at all.
@@ -109,4 +51,29 @@ func (p Policy) ShouldPost(e episode.Episode) (bool, Reason) {
 		return true, ImpactUnknown
 	}
 	return p.PostHarmless, Harmless
+}
+
+// GroupOf returns the group that answers for a dip's service, or "" if none does.
+func (p Policy) GroupOf(d *dip.Dip) string {
+	return cmp.Or(p.Rules.RuleOf(d).Group, p.mentionOf(d.Namespace))
+}
+
+func (p Policy) mentionOf(namespace string) string {
+	if i := slices.IndexFunc(p.Mentions, func(m Mention) bool { return dip.MatchNamespace(m.Namespaces, namespace) >= 0 }); i >= 0 {
+		return p.Mentions[i].Group
+	}
+	return ""
+}
+
+// ByChannel sorts outages by the channel that their rule names. The key "" is the cluster's own, whichever that is.
+func (p Policy) ByChannel(outages []dip.Dip) map[string][]dip.Dip {
+	routed := map[string][]dip.Dip{}
+	for _, d := range outages {
+		channel := p.Rules.RuleOf(&d).Channel
+		if channel == p.Channel(d.ClusterID()) {
+			channel = ""
+		}
+		routed[channel] = append(routed[channel], d)
+	}
+	return routed
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/placement"
 	"github.com/nodefall/nodefall/internal/core/projection"
@@ -16,8 +17,6 @@ import (
 const (
 	// MaxPodsPerLoss keeps a loss's record under Firestore's size limit. A Node runs at most a few hundred.
 	MaxPodsPerLoss = 1000
-	// nodesPerRead bounds the Pod records in memory at once.
-	nodesPerRead = 30
 	// longestLossDelay is how long after its Node's deletion a VM's loss is still looked for.
 	longestLossDelay = 24 * time.Hour
 )
@@ -25,6 +24,7 @@ const (
 // Correlator answers from a projection.
 type Correlator struct {
 	View  projection.View
+	Dips  dip.Records
 	Rules Rules
 }
 
@@ -39,23 +39,34 @@ type Request struct {
 	Now time.Time
 }
 
-// Correlate returns the episode brought up to date. It leaves previous as it was.
-func (c Correlator) Correlate(ctx context.Context, previous Episode, request Request) (Episode, error) {
+// Answer is an episode brought up to date.
+type Answer struct {
+	Episode
+	// Coverage is that of the feed which the answer rests on.
+	Coverage projection.Coverage
+	// Unrecorded are the families whose recorded dips lack some of the episode's hits.
+	Unrecorded dip.Changes
+	// UnrecordedNodes stand in for those of them that this correlation did not read.
+	UnrecordedNodes []string
+}
+
+// Correlate leaves previous as it was.
+func (c Correlator) Correlate(ctx context.Context, previous Episode, request Request) (Answer, error) {
 	feed, err := c.View.Feed(ctx, previous.ClusterID())
 	if err != nil {
-		return Episode{}, err
+		return Answer{}, err
 	}
-	run := correlation{Correlator: c, feed: &feed, now: request.Now, nodes: map[string]placement.Node{}}
-	next := previous
-	if next.Losses, err = run.losses(ctx, previous, request); err != nil {
-		return Episode{}, err
+	run := correlation{
+		Correlator: c, feed: &feed, now: request.Now,
+		reader: placement.NewReader(c.View, feed.Cluster, c.Rules.LookBack), families: map[string]dip.Changes{},
 	}
-	if len(next.Losses) == 0 {
-		return next, nil
+	next := Answer{Episode: previous, Coverage: feed.Coverage()}
+	if next.Losses, err = run.losses(ctx, previous, request); err != nil || len(next.Losses) == 0 {
+		return next, err
 	}
 	if c.Rules.expired(next.Losses[0].At, &feed, request.Now) {
-		next.Workloads = RollUp(next, previous.Workloads)
-		return next, nil
+		err = run.judgeExpired(ctx, &next)
+		return next, err
 	}
 	next.Caveats = nil
 	if feed.Lacks(fact.PodStatus) {
@@ -64,16 +75,18 @@ func (c Correlator) Correlate(ctx context.Context, previous Episode, request Req
 	if feed.Lacks(fact.PodCreated) {
 		next.Caveats = append(next.Caveats, NoPodCreates)
 	}
-	next.Workloads, err = run.workloads(ctx, next)
+	err = run.judge(ctx, &next)
 	return next, err
 }
 
-// correlation is one run of Correlate, which reads each Node once.
+// correlation is one run of Correlate.
 type correlation struct {
 	Correlator
-	feed  *projection.Feed
-	now   time.Time
-	nodes map[string]placement.Node
+	feed   *projection.Feed
+	now    time.Time
+	reader *placement.Reader
+	// families holds, by row, those of the hit Pods that this run has read.
+	families map[string]dip.Changes
 }
 
 func (c *correlation) losses(ctx context.Context, previous Episode, request Request) ([]Loss, error) {
@@ -93,7 +106,7 @@ func (c *correlation) losses(ctx context.Context, previous Episode, request Requ
 		names = append(names, lost...)
 	}
 	slices.Sort(names)
-	for chunk := range slices.Chunk(slices.Compact(names), nodesPerRead) {
+	for chunk := range slices.Chunk(slices.Compact(names), placement.NodesPerRead) {
 		found, err := c.lossesOn(ctx, chunk, previous.ID)
 		if err != nil {
 			return nil, err
@@ -136,18 +149,19 @@ func (c *correlation) lostNodes(ctx context.Context, e Episode) ([]string, error
 
 // lossesOn finds the episode's losses on the named Nodes, and the Pods that each hit.
 func (c *correlation) lossesOn(ctx context.Context, names []string, episode string) ([]Loss, error) {
-	if err := c.readNodes(ctx, names); err != nil {
+	nodes, err := c.reader.Nodes(ctx, names)
+	if err != nil {
 		return nil, err
 	}
 	since := projection.Forever
 	for _, name := range names {
-		for _, loss := range c.nodes[name].Losses {
+		for _, loss := range nodes[name].Losses {
 			if loss.Episode == episode {
 				since = projection.Earliest(since, loss.At.Add(-c.Rules.LookBack))
 			}
 		}
 	}
-	pods, err := c.readPods(ctx, projection.ByNode, names, since)
+	pods, err := c.reader.Pods(ctx, projection.ByNode, names, since)
 	if err != nil {
 		return nil, err
 	}
@@ -157,7 +171,7 @@ func (c *correlation) lossesOn(ctx context.Context, names []string, episode stri
 	}
 	var losses []Loss
 	for _, name := range names {
-		for _, loss := range c.nodes[name].Losses {
+		for _, loss := range nodes[name].Losses {
 			if loss.Episode == episode {
 				losses = append(losses, c.describe(name, loss, loss.Victims(byNode[name])))
 			}
@@ -182,8 +196,9 @@ func (c *correlation) describe(node string, placed placement.Loss, victims []*pl
 		loss.Gone = generation.Ended
 	}
 	for i := range victims {
-		pod := c.Rules.System.Describe(victims[i])
+		pod := c.Rules.Describe(victims[i])
 		loss.Pods = append(loss.Pods, pod)
+		c.noteFamily(victims[i], loss.At)
 		if pod.Class == workload.User {
 			loss.UserPods++
 		} else {
@@ -203,24 +218,4 @@ func CompareLosses(a, b Loss) int {
 // ComparePods orders user Pods before system Pods, then by namespace and name.
 func ComparePods(a, b Pod) int {
 	return cmp.Or(cmp.Compare(b.Class, a.Class), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.UID, b.UID))
-}
-
-func (c *correlation) readNodes(ctx context.Context, names []string) error {
-	var unread []string
-	for _, name := range names {
-		if _, read := c.nodes[name]; !read && name != "" {
-			c.nodes[name] = placement.Node{}
-			unread = append(unread, name)
-		}
-	}
-	records, err := c.View.Nodes(ctx, c.feed.Cluster, unread)
-	for name, record := range records {
-		c.nodes[name] = placement.ReduceNode(record, c.Rules.LookBack)
-	}
-	return err
-}
-
-func (c *correlation) readPods(ctx context.Context, index projection.PodIndex, values []string, since time.Time) ([]*placement.Pod, error) {
-	records, err := projection.FindPods(ctx, c.View, projection.PodQuery{Cluster: c.feed.Cluster, Index: index, Values: values, Since: since})
-	return placement.Reduce(records), err
 }

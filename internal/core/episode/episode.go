@@ -155,7 +155,7 @@ func (e Episode) Impact() Impact {
 	return Settled
 }
 
-// Severe reports whether a user's service was left with nothing, or was slow to come back.
+// Severe reports whether a service that it hit had an outage.
 func (e Episode) Severe() bool { return slices.ContainsFunc(e.Workloads, workload.Row.Severe) }
 
 // Outstanding reports whether more evidence is still expected.

@@ -1,10 +1,9 @@
 package episode
 
 import (
-	"path"
-	"slices"
 	"time"
 
+	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/placement"
 	"github.com/nodefall/nodefall/internal/core/projection"
@@ -13,37 +12,19 @@ import (
 
 // Rules are the settings that an answer depends on.
 type Rules struct {
-	LookBack     time.Duration
-	SettleMargin time.Duration
-	ClusterWait  time.Duration
-	PodRetention time.Duration
-	Recovery     workload.RecoveryLimits
-	System       SystemPods
-}
-
-// SystemPods says which Pods are the platform's.
-type SystemPods struct {
-	// Namespaces holds names or patterns such as gke-*.
-	Namespaces []string
-	DaemonSets bool
-	Mirrors    bool
+	dip.Rules
+	ClusterWait time.Duration
+	// SystemDaemonSets and SystemMirrors count such Pods as the platform's in any namespace.
+	SystemDaemonSets, SystemMirrors bool
 }
 
 // Describe gives a Pod its class and workload.
-func (s SystemPods) Describe(pod *placement.Pod) Pod {
+func (r Rules) Describe(pod *placement.Pod) Pod {
 	class := workload.User
-	if s.DaemonSets && pod.Owner.Kind == fact.DaemonSet || s.Mirrors && pod.Owner.Mirror || MatchNamespace(s.Namespaces, pod.Namespace) >= 0 {
+	if r.SystemDaemonSets && pod.Owner.Kind == fact.DaemonSet || r.SystemMirrors && pod.Owner.Mirror || dip.MatchNamespace(r.SystemNamespaces, pod.Namespace) >= 0 {
 		class = workload.System
 	}
 	return Pod{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Class: class, Workload: pod.Owner.Name, Kind: pod.Owner.Kind}
-}
-
-// MatchNamespace returns the index of the first name or pattern that matches, or -1.
-func MatchNamespace(patterns []string, namespace string) int {
-	return slices.IndexFunc(patterns, func(pattern string) bool {
-		matched, _ := path.Match(pattern, namespace) // Settings are checked when they are loaded.
-		return matched
-	})
 }
 
 // grade says how sure we are of a loss's Pods. With a zero now, every wait is over.
@@ -51,11 +32,7 @@ func (r Rules) grade(loss *Loss, feed *projection.Feed, now time.Time) (Impact, 
 	if feed.Cluster.IsUnknown() {
 		return Unknown, NoCluster
 	}
-	over := projection.Latest(loss.At, loss.Gone)
-	if loss.Abandoned() {
-		over = loss.Drain.Abandoned
-	}
-	caughtUp := !loss.Draining() && !feed.Newest.Before(over.Add(r.SettleMargin))
+	caughtUp := !feed.Newest.Before(r.settlesAt(loss))
 	if !loss.GradingFacts.NodeKnown {
 		if !caughtUp && !now.IsZero() && now.Sub(loss.GradingFacts.WaitingSince) < r.ClusterWait {
 			return Pending, ""
@@ -72,6 +49,32 @@ func (r Rules) grade(loss *Loss, feed *projection.Feed, now time.Time) (Impact, 
 		return Settled, ""
 	}
 	return Provisional, ""
+}
+
+// settlesAt is how far the feed must get to settle a loss. It is Forever during a drain.
+func (r Rules) settlesAt(loss *Loss) time.Time {
+	switch {
+	case loss.Draining():
+		return projection.Forever
+	case loss.Abandoned():
+		return loss.Drain.Abandoned.Add(r.SettleMargin)
+	}
+	return projection.Latest(loss.At, loss.Gone).Add(r.SettleMargin)
+}
+
+// Deadlines returns the event time and the wall time at which a loss's impact changes without a new fact.
+// Each is zero if there is none.
+func (r Rules) Deadlines(e Episode) (settles, givesUp time.Time) {
+	for i := range e.Losses {
+		loss := &e.Losses[i]
+		if at := r.settlesAt(loss); (loss.Impact == Pending || loss.Impact == Provisional) && !loss.Draining() {
+			settles = projection.Sooner(settles, at)
+		}
+		if loss.Impact == Pending {
+			givesUp = projection.Sooner(givesUp, loss.GradingFacts.WaitingSince.Add(r.ClusterWait))
+		}
+	}
+	return settles, givesUp
 }
 
 // expired reports whether Pods that a loss at t hit may be gone from the projection.

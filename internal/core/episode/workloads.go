@@ -4,20 +4,18 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
+	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/placement"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/core/workload"
 )
 
-const (
-	// MaxVerdicts keeps an episode's record under Firestore's size limit. The
-	// services past it, which were hit least, keep their count of lost Pods.
-	MaxVerdicts = 1000
-	// servicesPerRead bounds the Pod records in memory at once.
-	servicesPerRead = 10
-)
+// MaxVerdicts keeps an episode's record under Firestore's size limit. The
+// services past it, which were hit least, keep their count of lost Pods.
+const MaxVerdicts = 1000
 
 func rowKey(r workload.Row) string {
 	return projection.WorkloadValue(r.Namespace, fact.Owner{Kind: r.Kind, Name: r.Name})
@@ -47,84 +45,101 @@ func RollUp(e Episode, assessed []workload.Row) []workload.Row {
 	return rows
 }
 
-// workloads judges each service that the episode hit, from all of that service's Pods.
-func (c *correlation) workloads(ctx context.Context, e Episode) ([]workload.Row, error) {
-	first, last := e.Losses[0].At, e.Losses[len(e.Losses)-1].At
-	complete := c.feed.CoverageGapAt(first) == "" && c.feed.CoverageGapAt(last) == "" && !c.feed.Lacks(fact.PodCreated)
-	services := slices.DeleteFunc(RollUp(e, nil), func(r workload.Row) bool { return !r.Kind.IsService() })
-	for chunk := range slices.Chunk(services, servicesPerRead) {
-		keys := make([]string, len(chunk))
-		for i := range chunk {
-			keys[i] = rowKey(chunk[i])
-		}
-		pods, err := c.readReplicas(ctx, e, projection.ByWorkload, keys)
-		if err != nil {
-			return nil, err
-		}
-		related, err := c.readRelated(ctx, e, pods)
-		if err != nil {
-			return nil, err
-		}
-		for i, row := range chunk {
-			own := keep(pods, func(p *placement.Pod) bool {
-				return p.Owner.Name == row.Name && p.Namespace == row.Namespace && p.Owner.Kind == row.Kind
-			})
-			app := appOf(own)
-			twins := keep(related, func(p *placement.Pod) bool {
-				return p.Owner.App == app && app != "" && p.Namespace == row.Namespace && p.Owner.Name != row.Name
-			})
-			chunk[i].Complete = complete
-			chunk[i].Service = workload.Assess(workload.Evidence{
-				Episode: e.ID, Pods: own, Twins: twins, Nodes: c.nodes,
-				BoundOnly: c.feed.LacksReadiness(), Newest: c.feed.Newest,
-			}, c.Rules.Recovery)
-		}
+func (c *correlation) noteFamily(pod *placement.Pod, at time.Time) {
+	key := projection.WorkloadValue(pod.Namespace, pod.Owner)
+	if c.families[key] == nil {
+		c.families[key] = dip.Changes{}
 	}
-	slices.SortFunc(services, workload.Compare)
-	return RollUp(e, services[:min(len(services), MaxVerdicts)]), nil
+	c.families[key].Add(dip.FamilyOf(pod.Namespace, pod.Owner), at)
 }
 
-// readRelated reads the Pods of the other Deployments that may share an app label with these Pods.
-func (c *correlation) readRelated(ctx context.Context, e Episode, pods []*placement.Pod) ([]*placement.Pod, error) {
-	apps, namedAfterApp := map[string]bool{}, map[string]bool{}
-	for i, pod := range pods {
-		if pod.Owner.App == "" || i > 0 && pod.Owner == pods[i-1].Owner && pod.Namespace == pods[i-1].Namespace {
-			continue
-		}
-		apps[projection.AppValue(pod.Namespace, pod.Owner.App)] = true
-		if pod.Owner.App != pod.Owner.Name {
-			namedAfterApp[projection.WorkloadValue(pod.Namespace, fact.Owner{Kind: fact.Deployment, Name: pod.Owner.App})] = true
-		}
-	}
-	byApp, err := c.readReplicas(ctx, e, projection.ByApp, slices.Collect(maps.Keys(apps)))
+// judge reads each service's verdict from its recorded dips. Where those have not caught up
+// with the episode's hits, it works them out itself, so that the first message need not wait.
+func (c *correlation) judge(ctx context.Context, answer *Answer) error {
+	rows, lacking, err := c.judgeFromRecords(ctx, answer.Episode)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	byName, err := c.readReplicas(ctx, e, projection.ByWorkload, slices.Collect(maps.Keys(namedAfterApp)))
-	return append(byApp, keep(byName, func(p *placement.Pod) bool { return p.Owner.App == p.Owner.Name })...), err
+	answer.Unrecorded = dip.Changes{}
+	unread := map[string]bool{}
+	for _, i := range lacking {
+		families, read := c.families[rowKey(rows[i])]
+		for family, at := range families {
+			// From the first loss on, since the row must account for all of the episode's hits.
+			answer.Unrecorded.Add(family, projection.Earliest(at, answer.Losses[0].At))
+		}
+		if !read && rows[i].Kind.IsService() {
+			unread[rowKey(rows[i])] = true
+		}
+	}
+	answer.UnrecordedNodes = nodesOf(answer.Episode, unread)
+
+	var fresh []dip.Dip
+	finder := dip.Finder{Reader: c.reader, Records: c.Dips, Rules: c.Rules.Rules, Feed: c.feed, Now: c.now}
+	err = finder.Revise(ctx, answer.Unrecorded, func(revisions []dip.Revision) error {
+		for _, revision := range revisions {
+			fresh = append(fresh, revision.After...)
+		}
+		return nil
+	})
+	byRow := dipsByRow(fresh)
+	for _, i := range lacking {
+		rows[i], _ = workload.Judge(rows[i], answer.ID, byRow[rowKey(rows[i])])
+	}
+	answer.Workloads = keepWorst(answer.Episode, rows)
+	return err
 }
 
-// readReplicas reads the Pods that were there at or after the episode's start, and their Nodes.
-func (c *correlation) readReplicas(ctx context.Context, e Episode, index projection.PodIndex, values []string) ([]*placement.Pod, error) {
-	pods, err := c.readPods(ctx, index, values, e.Losses[0].At.Add(-c.Rules.LookBack))
-	if err != nil {
-		return nil, err
-	}
-	nodes := make([]string, len(pods))
-	for i, pod := range pods {
-		nodes[i] = pod.Node
-	}
-	return pods, c.readNodes(ctx, nodes)
+// judgeExpired can only read the records, which go on being kept for a dip that lasts.
+func (c *correlation) judgeExpired(ctx context.Context, answer *Answer) error {
+	rows, _, err := c.judgeFromRecords(ctx, answer.Episode)
+	answer.Workloads = keepWorst(answer.Episode, rows)
+	return err
 }
 
-func keep(pods []*placement.Pod, wanted func(*placement.Pod) bool) []*placement.Pod {
-	return slices.DeleteFunc(slices.Clone(pods), func(p *placement.Pod) bool { return !wanted(p) })
+// judgeFromRecords also returns the indexes of the rows whose hits the records lack. Those keep their last verdict.
+func (c *correlation) judgeFromRecords(ctx context.Context, e Episode) (rows []workload.Row, lacking []int, err error) {
+	recorded, err := c.Dips.DipsSince(ctx, c.feed.Cluster, e.Losses[0].At.Add(-c.Rules.Reach()))
+	byRow := dipsByRow(recorded)
+	rows = RollUp(e, e.Workloads)
+	for i, row := range rows {
+		judged, pods := workload.Judge(row, e.ID, byRow[rowKey(row)])
+		if pods >= row.Lost {
+			rows[i] = judged
+		} else if row.Kind.MayBeService() {
+			lacking = append(lacking, i)
+		}
+	}
+	return rows, lacking, err
 }
 
-// appOf is a Deployment's app label, whatever order its Pods are in.
-func appOf(pods []*placement.Pod) (app string) {
-	for _, pod := range pods {
-		app = max(app, pod.Owner.App)
+func dipsByRow(dips []dip.Dip) map[string][]dip.Dip {
+	slices.SortFunc(dips, dip.Compare)
+	byRow := map[string][]dip.Dip{}
+	for _, d := range dips {
+		for _, w := range d.Workloads {
+			key := projection.WorkloadValue(d.Namespace, fact.Owner{Kind: w.Kind, Name: w.Name})
+			byRow[key] = append(byRow[key], d)
+		}
 	}
-	return app
+	return byRow
+}
+
+// nodesOf names the lost Nodes that held Pods of the given rows.
+func nodesOf(e Episode, rows map[string]bool) (nodes []string) {
+	inRows := func(p Pod) bool {
+		return rows[projection.WorkloadValue(p.Namespace, fact.Owner{Kind: p.Kind, Name: p.Workload})]
+	}
+	for _, loss := range e.Losses {
+		if len(rows) > 0 && slices.ContainsFunc(loss.Pods, inRows) {
+			nodes = append(nodes, loss.Node)
+		}
+	}
+	return nodes
+}
+
+func keepWorst(e Episode, rows []workload.Row) []workload.Row {
+	rows = slices.DeleteFunc(rows, func(r workload.Row) bool { return r.Service == nil })
+	slices.SortFunc(rows, workload.Compare)
+	return RollUp(e, rows[:min(len(rows), MaxVerdicts)])
 }

@@ -95,3 +95,11 @@ func Latest(a, b time.Time) time.Time {
 	}
 	return a
 }
+
+// Sooner returns the earlier of two deadlines, where zero stands for none.
+func Sooner(a, b time.Time) time.Time {
+	if a.IsZero() || b.IsZero() {
+		return Latest(a, b)
+	}
+	return Earliest(a, b)
+}

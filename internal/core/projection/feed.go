@@ -115,6 +115,26 @@ func (f *Feed) TrustedBy(t time.Time) time.Time {
 	return time.Time{}
 }
 
+// NextTrusted returns the first trust time after t, or Forever.
+func (f *Feed) NextTrusted(t time.Time) time.Time {
+	for _, trusted := range f.Trusted {
+		if trusted.After(t) {
+			return trusted
+		}
+	}
+	return Forever
+}
+
+// TrustedAfter returns the first trust time that makes up for a gap, or Forever.
+func (f *Feed) TrustedAfter(gap Interval) time.Time {
+	return f.NextTrusted(Latest(gap.From, gap.To.Add(-resumeSlack)))
+}
+
+// IsBehind reports whether a feed that has pulses is more than pulseGap short of a time.
+func (f *Feed) IsBehind(t time.Time, pulseGap time.Duration) bool {
+	return len(f.Pulses) > 0 && t.Sub(f.Newest) > pulseGap
+}
+
 // Compact bounds the record by joining its oldest gaps, which can only make more answers unknown.
 func (f *Feed) Compact() {
 	if extra := len(f.Pulses) - maxIntervals; extra > 0 {

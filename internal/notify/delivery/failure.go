@@ -43,7 +43,7 @@ func (s *Sender) recordFailure(ctx context.Context, before *outbox.Entry, err er
 // channelToMoveTo returns the configured channel if the entry's own is closed and that one is not.
 // It is tried first, because a move forgets the old message, whose channel may yet be restored.
 func (s *Sender) channelToMoveTo(ctx context.Context, e *outbox.Entry, failure *slack.Failure) string {
-	configured := s.Channel(e.Cluster)
+	configured := s.channelOf(e)
 	if failure.Class != slack.ChannelClosed || configured == e.Channel {
 		return ""
 	}
@@ -63,7 +63,7 @@ func workAround(e, before *outbox.Entry, failure *slack.Failure, newChannel stri
 		return NotDue // Another step has already moved or replaced the message.
 	case newChannel != "" && !e.NeedsSending():
 		// Only a look for duplicates was refused, and there is no news to post elsewhere.
-		for _, kind := range outbox.MessageKinds {
+		for _, kind := range e.MessageKinds() {
 			e.PostOf(kind).EndDuplicateWatch()
 		}
 		return NotDue

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/alarm"
@@ -14,6 +15,8 @@ const (
 	Replacement alarm.Reason = "replacement" // the message before it could no longer be changed
 	Moved       alarm.Reason = "moved"       // the message before it is in a closed channel
 	Revised     alarm.Reason = "revised"
+	// Outdated is that of an unconfirmed reply which is no longer true.
+	Outdated alarm.Reason = "outdated"
 )
 
 // Step is one thing to do about one message. It holds none of the message's text.
@@ -41,6 +44,8 @@ type Plan struct {
 	State     outbox.State `json:"state"`
 	Desired   int          `json:"desired"`
 	Delivered int          `json:"delivered"`
+	// Settled rises with each post or reply that arrives or is given up.
+	Settled int `json:"settled,omitempty"`
 
 	Post  *Step `json:"post,omitempty"`
 	Edit  *Step `json:"edit,omitempty"`
@@ -69,7 +74,7 @@ func (p Plan) PostOf(kind outbox.MessageKind) *Step {
 
 // Plan decides what is left to do about an entry.
 func (o Options) Plan(e *outbox.Entry) Plan {
-	plan := Plan{State: e.Status().State, Desired: e.Desired, Delivered: e.Delivered}
+	plan := Plan{State: e.Status().State, Desired: e.Desired, Delivered: e.Delivered, Settled: e.Notices.Settled}
 	if o.Shadow || e.Suppressed != "" || e.Removed {
 		return plan
 	}
@@ -84,13 +89,16 @@ func (o Options) Plan(e *outbox.Entry) Plan {
 		plan.Post = step(outbox.Main, reasonToPost(e))
 		if !e.MayBeInChannel() {
 			// Until something may have been posted, a corrected setting takes effect.
-			plan.Post.Channel = o.Channel(e.Cluster)
+			plan.Post.Channel = o.channelOf(e)
 		}
 	}
-	if reply, reason := e.NextReply(); reply != alarm.NoReply {
-		plan.Reply = step(outbox.MessageKind(reply), reason)
+	if reply := e.PendingReply(); reply != nil {
+		plan.Reply = step(reply.Kind, reply.Reason)
+		if reply.Outdated {
+			plan.Reply.Reason = Outdated
+		}
 	}
-	for _, kind := range outbox.MessageKinds {
+	for _, kind := range e.MessageKinds() {
 		if post := e.PostOf(kind); post.TS != "" && post.MayHaveDuplicate() {
 			plan.Duplicates = append(plan.Duplicates, Step{ID: e.ID, Kind: kind, Channel: e.Channel, TS: post.TS})
 			plan.HistoryLag = o.HistoryLag
@@ -98,6 +106,9 @@ func (o Options) Plan(e *outbox.Entry) Plan {
 	}
 	return plan
 }
+
+// channelOf is the channel that the settings give an entry now.
+func (o Options) channelOf(e *outbox.Entry) string { return cmp.Or(e.Route, o.Channel(e.Cluster)) }
 
 func reasonToPost(e *outbox.Entry) alarm.Reason {
 	switch {

@@ -73,8 +73,8 @@ func (s *Sender) beginAttempt(e *outbox.Entry, step Step) (outbox.Attempt, Outco
 	case due.Unconfirmed > 0 && due.Unconfirmed != step.Unconfirmed:
 		// An attempt that crashed, or that Temporal gave up on, has begun since the last search.
 		return outbox.Attempt{}, Unconfirmed
-	case due.Reason == outbox.Outdated:
-		e.PostOf(step.Kind).Unconfirmed = nil
+	case due.Reason == Outdated:
+		e.DropReply()
 		return outbox.Attempt{}, NotDue
 	}
 	now := s.Now()
@@ -108,7 +108,7 @@ func (s *Sender) AdoptPost(ctx context.Context, step Step) (Result, error) {
 	first := entry.PostOf(step.Kind).Unconfirmed
 	attempt := outbox.Attempt{Kind: step.Kind, Channel: entry.Channel, Began: first.First, Revision: first.Revision, Alarm: first.Alarm}
 	if step.Copy.Revision > 0 {
-		attempt.Revision, attempt.Alarm = step.Copy.Revision, step.Copy.Alarm
+		attempt.Revision = step.Copy.Revision
 	}
 	return s.recordArrival(ctx, entry, attempt, step.Copy.TS)
 }

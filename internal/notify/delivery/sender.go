@@ -116,19 +116,19 @@ func (s *Sender) pausedFor(ctx context.Context, methods ...slack.Method) (time.D
 	return wait, err
 }
 
-// keySuffixes end the keys by which posted messages are found, so they must never change.
-var keySuffixes = map[outbox.MessageKind]string{outbox.Main: "", outbox.Alert: "-alert", outbox.AllClear: "-clear"}
-
 // outgoingMessage is the entry's message of one kind, at its newest revision.
+// Posted messages are found by their keys, so the form of those must never change.
 func outgoingMessage(e *outbox.Entry, kind outbox.MessageKind) slack.Message {
-	m := slack.Message{
-		ID: e.ID, Key: projection.ShortID(e.ID) + keySuffixes[kind], Channel: e.Channel,
-		Content: e.Draft.Post, Revision: e.Desired, Alarm: e.Draft.Alarm,
+	m := slack.Message{ID: e.ID, Key: projection.ShortID(e.ID), EventType: slack.EpisodeEvent, Channel: e.Channel, Content: e.Draft.Post, Revision: e.Desired}
+	if e.Incident != "" {
+		m.ID, m.EventType = e.Incident, slack.IncidentEvent
 	}
-	if kind != outbox.Main {
-		m.Content = e.Draft.Reply
-		m.Thread = e.Post.TS
-		m.Broadcast = kind == outbox.Alert
+	if reply := e.Reply(kind); kind != outbox.Main && reply != nil {
+		m.Key += "-" + string(kind)
+		m.Content = reply.Content
+		if !reply.NeedsTopLevel() {
+			m.Thread, m.Broadcast = e.Post.TS, reply.RaisesAlarm()
+		}
 	}
 	return m
 }

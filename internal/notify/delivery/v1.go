@@ -23,8 +23,7 @@ func (s *Sender) DeliverV1(ctx context.Context, id string) (Progress, error) {
 	if step := p.plan.Edit; step != nil {
 		p.note(s.Edit(ctx, *step))
 	}
-	p.post(ctx, p.plan.Reply)
-	if p.plan.Post == nil && p.plan.Edit == nil && p.plan.Reply == nil {
+	if p.plan.Post == nil && p.plan.Edit == nil {
 		for _, step := range p.plan.Duplicates {
 			p.removeDuplicates(ctx, step)
 		}
@@ -71,10 +70,6 @@ func (p *v1Pass) post(ctx context.Context, step *Step) {
 		}
 	}
 	result := p.note(p.Post(ctx, *step))
-	if result.Outcome == ThreadClosed {
-		step.TopLevel = true
-		result = p.note(p.Post(ctx, *step))
-	}
 	if result.Outcome == Unconfirmed {
 		p.waitAtMost(PauseAfter(step.Unconfirmed + 1))
 	}

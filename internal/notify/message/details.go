@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
@@ -47,7 +48,7 @@ func (w writer) podNames() []string {
 	for _, pod := range pods {
 		if _, ranked := ranks[pod.Namespace]; !ranked {
 			ranks[pod.Namespace] = len(w.renderer.PriorityNamespaces)
-			if i := episode.MatchNamespace(w.renderer.PriorityNamespaces, pod.Namespace); i >= 0 {
+			if i := dip.MatchNamespace(w.renderer.PriorityNamespaces, pod.Namespace); i >= 0 {
 				ranks[pod.Namespace] = i
 			}
 		}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodefall/nodefall/internal/core/alarm"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/core/workload"
@@ -38,15 +37,13 @@ type Renderer struct {
 	Links              Links
 }
 
-// Draft words an episode and its alarm for Slack. previousURL is the message of the episode that it continues, if any.
-func (r Renderer) Draft(e episode.Episode, decision alarm.Decision, previousURL string) outbox.Draft {
-	draft := outbox.Draft{Alarm: decision.State}
+// Draft words an episode for Slack.
+func (r Renderer) Draft(e episode.Episode, related Related) outbox.Draft {
+	var draft outbox.Draft
 	for _, l := range layouts {
 		w := r.writer(e, mrkdwn{}, l)
-		w.previousURL = previousURL
-		draft.Post = w.post(mentions(decision.Groups), w.footer())
-		draft.Reply = w.reply(decision)
-		if fits(draft.Post) && fits(draft.Reply) {
+		w.previousURL = related.PreviousURL
+		if draft.Post = w.post("", w.footer()); fits(draft.Post) {
 			break
 		}
 	}

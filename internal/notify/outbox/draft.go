@@ -1,15 +1,13 @@
 package outbox
 
-import "github.com/nodefall/nodefall/internal/core/alarm"
-
-// Draft is everything that there is to say about an episode or notice at one moment.
+// Draft is what we want a message to say at one moment.
 type Draft struct {
 	Post Content `json:"post"`
-	// Alarm says whether Reply, if it is sent, raises the alarm or ends it.
-	Alarm alarm.State `json:"alarm,omitempty"`
-	// Reply is empty when no reply may be sent, whatever people were told before.
-	Reply Content `json:"reply,omitzero"`
+	// Alarm is alarmRaised in an episode's draft of format 1 that mentions people. No later draft has one.
+	Alarm string `json:"alarm,omitempty"`
 }
+
+const alarmRaised = "raised"
 
 // Content is one message, already worded.
 type Content struct {

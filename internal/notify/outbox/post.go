@@ -2,22 +2,24 @@ package outbox
 
 import (
 	"time"
-
-	"github.com/nodefall/nodefall/internal/core/alarm"
 )
 
-// MessageKind is one of the messages that an entry can lead to.
+// MessageKind is one of the messages that an entry can lead to: Main, or a numbered reply.
 type MessageKind string
 
-// The kinds of message.
-const (
-	Main     MessageKind = "main"
-	Alert                = MessageKind(alarm.Alert)
-	AllClear             = MessageKind(alarm.AllClear)
-)
+// Main is the entry's top-level message.
+const Main MessageKind = "main"
 
-// MessageKinds lists every kind.
-var MessageKinds = []MessageKind{Main, Alert, AllClear}
+// MessageKinds lists the main message, and the replies that have been sent.
+func (e *Entry) MessageKinds() []MessageKind {
+	kinds := []MessageKind{Main}
+	for _, notice := range e.Notices.Sent {
+		if notice.Kind != Main {
+			kinds = append(kinds, notice.Kind)
+		}
+	}
+	return kinds
+}
 
 // Post tracks one message that must be posted once only.
 type Post struct {
@@ -38,8 +40,8 @@ type UnconfirmedPost struct {
 	// VisibleBy is when the last attempt would show in history, had it got through.
 	VisibleBy time.Time `json:"visible"`
 	// Revision and Alarm are what the first attempt said.
-	Revision int         `json:"revision"`
-	Alarm    alarm.State `json:"alarm,omitempty"`
+	Revision int    `json:"revision"`
+	Alarm    string `json:"alarm,omitempty"`
 }
 
 // UnconfirmedAttempts is 0 if no copy of the message can be in the channel unnoticed.
@@ -66,14 +68,13 @@ func (p *Post) EndDuplicateWatch() { p.DuplicatesFrom, p.DuplicatesUntil = time.
 
 // PostOf returns the entry's record of one of its messages.
 func (e *Entry) PostOf(kind MessageKind) *Post {
-	switch kind {
-	case Alert:
-		return &e.Alert
-	case AllClear:
-		return &e.AllClear
-	default:
+	if kind == Main {
 		return &e.Post
 	}
+	if reply := e.Reply(kind); reply != nil {
+		return &reply.Post
+	}
+	return &Post{} // The reply was given up.
 }
 
 // Attempt is one try at posting a message, and what it said.
@@ -82,7 +83,7 @@ type Attempt struct {
 	Channel  string
 	Began    time.Time
 	Revision int
-	Alarm    alarm.State
+	Alarm    string
 	// Earlier describes the unconfirmed attempts before this one, if there were any.
 	Earlier *UnconfirmedPost
 	// Number counts those and this one.
@@ -140,7 +141,10 @@ func (e *Entry) AttemptArrived(attempt Attempt, ts string, now, duplicatesUntil 
 		post.watchForDuplicates(post.Unconfirmed.First, duplicatesUntil)
 	}
 	post.TS, post.Unconfirmed = ts, nil
-	e.NotifiedAlarm = attempt.Alarm
+	e.Notices.arrived(attempt.Kind, now)
+	if attempt.Alarm == alarmRaised {
+		e.AlarmRaisedAt = now.UTC()
+	}
 	if attempt.Kind != Main {
 		e.clearFailure(e.Delivered < e.Desired)
 		return
@@ -159,8 +163,7 @@ func (e *Entry) Edited(ts string, revision int) {
 		return
 	}
 	e.Delivered = max(e.Delivered, revision)
-	reply, _ := e.NextReply()
-	e.clearFailure(reply != alarm.NoReply)
+	e.clearFailure(e.PendingReply() != nil)
 }
 
 // clearFailure follows a success. Blocked stays while another step is due, since that may be the blocked one.
@@ -190,7 +193,11 @@ func (e *Entry) MoveTo(channel string) {
 
 func (e *Entry) forgetPost() {
 	e.Post, e.Delivered = Post{}, 0
-	// Replies that were sent stay sent. Others can no longer be looked for in the old thread.
-	e.Alert = Post{TS: e.Alert.TS}
-	e.AllClear = Post{TS: e.AllClear.TS}
+	// Replies that were sent stay sent. None can be looked for in the old thread.
+	for i := range e.Notices.Sent {
+		e.Notices.Sent[i].Post.EndDuplicateWatch()
+	}
+	if e.Notices.Pending != nil {
+		e.DropReply() // It is decided again, for the new post to carry.
+	}
 }

@@ -13,8 +13,6 @@ import (
 	"time"
 
 	slackapi "github.com/slack-go/slack"
-
-	"github.com/nodefall/nodefall/internal/core/alarm"
 )
 
 const (
@@ -28,9 +26,8 @@ type Copy struct {
 	TS string `json:"ts"`
 	// HasMetadata is false if only its text identified it.
 	HasMetadata bool `json:"hasMetadata,omitempty"`
-	// Revision and Alarm are what it says. Revision is 0 if its metadata does not tell.
-	Revision int         `json:"revision,omitempty"`
-	Alarm    alarm.State `json:"alarm,omitempty"`
+	// Revision is what it says, and 0 if its metadata does not tell.
+	Revision int `json:"revision,omitempty"`
 }
 
 // FindCopies returns every copy of a message that was posted since the given time,
@@ -133,11 +130,10 @@ type postedMessage struct {
 	BotID    string `json:"bot_id"`
 	Text     string `json:"text"`
 	Metadata struct {
-		EventType string `json:"event_type"`
+		EventType EventType `json:"event_type"`
 		Payload   struct {
-			Key      string      `json:"key"`
-			Revision string      `json:"revision"`
-			Alarm    alarm.State `json:"alarm"`
+			Key      string `json:"key"`
+			Revision string `json:"revision"`
 		} `json:"event_payload"`
 	} `json:"metadata"`
 }
@@ -153,7 +149,7 @@ func (p *postedMessage) UnmarshalJSON(data []byte) error {
 }
 
 func (p *postedMessage) hasMetadataOf(m Message) bool {
-	return p.Metadata.EventType == EventType && p.Metadata.Payload.Key == m.Key
+	return p.Metadata.EventType == m.EventType && p.Metadata.Payload.Key == m.Key
 }
 
 func (p *postedMessage) isCopyOf(m Message) bool {
@@ -164,9 +160,8 @@ func (p *postedMessage) asCopyOf(m Message) Copy {
 	found := Copy{TS: p.TS, HasMetadata: p.hasMetadataOf(m)}
 	payload := p.Metadata.Payload
 	revision, err := strconv.Atoi(payload.Revision)
-	knownAlarm := payload.Alarm == alarm.None || payload.Alarm == alarm.Raised || payload.Alarm == alarm.Recovered
-	if found.HasMetadata && err == nil && revision <= m.Revision && knownAlarm {
-		found.Revision, found.Alarm = revision, payload.Alarm
+	if found.HasMetadata && err == nil && revision <= m.Revision {
+		found.Revision = revision
 	}
 	return found
 }

@@ -6,26 +6,31 @@ import (
 
 	slackapi "github.com/slack-go/slack"
 
-	"github.com/nodefall/nodefall/internal/core/alarm"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 )
 
 // EventType marks our messages in their metadata.
-const EventType = "nodefall_episode"
+type EventType string
+
+// The event types. The notice of a silence has an episode's.
+const (
+	EpisodeEvent  EventType = "nodefall_episode"
+	IncidentEvent EventType = "nodefall_incident"
+)
 
 // Message is a message on its way to Slack, with the marks that let us find it again.
 type Message struct {
-	// ID is the episode's or the notice's. Key tells this message from every other.
-	ID, Key string
-	Channel string
+	// ID is the episode's, the incident's or the notice's. Key tells this message from every other.
+	ID, Key   string
+	EventType EventType
+	Channel   string
 	// Thread is the parent's ts, for a reply.
 	Thread string
 	// Broadcast shows a reply in the channel too, where it notifies more than the thread's followers.
 	Broadcast bool
 	Content   outbox.Content
-	// Revision and Alarm go in the metadata, so that a search can tell what a copy said.
+	// Revision goes in the metadata, so that a search can tell what a copy said.
 	Revision int
-	Alarm    alarm.State
 
 	withoutMetadata bool
 }
@@ -46,8 +51,8 @@ func (m Message) content() []slackapi.MsgOption {
 		options = append(options, slackapi.MsgOptionBlocks(blocks(m.Content.Blocks)...))
 	}
 	if !m.withoutMetadata {
-		payload := map[string]any{"id": m.ID, "key": m.Key, "revision": strconv.Itoa(m.Revision), "alarm": string(m.Alarm)}
-		options = append(options, slackapi.MsgOptionMetadata(slackapi.SlackMetadata{EventType: EventType, EventPayload: payload}))
+		payload := map[string]any{"id": m.ID, "key": m.Key, "revision": strconv.Itoa(m.Revision)}
+		options = append(options, slackapi.MsgOptionMetadata(slackapi.SlackMetadata{EventType: string(m.EventType), EventPayload: payload}))
 	}
 	return options
 }

@@ -1,0 +1,77 @@
+package dip
+
+import (
+	"slices"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/projection"
+)
+
+// clock measures event time, and leaves out the stretches in which the feed said nothing.
+type clock struct {
+	feed *projection.Feed
+	// now is how far time has got.
+	now time.Time
+	// gaps are in order. That of a stalled feed ends at Forever.
+	gaps []projection.Interval
+}
+
+// newClock takes the wall time, which is zero in replay, and the newest time that any other source has reached.
+func newClock(feed *projection.Feed, wall, elsewhere time.Time, pulseGap time.Duration) clock {
+	c := clock{feed: feed, now: feed.Newest, gaps: feed.Gaps()}
+	if len(feed.Pulses) == 0 {
+		c.now = projection.Latest(c.now, wall)
+		return c
+	}
+	lastPulse := feed.Pulses[len(feed.Pulses)-1].To
+	switch {
+	case feed.Newest.Sub(lastPulse) > pulseGap:
+		// Facts have resumed ahead of the pulse that will mark the gap.
+		c.gaps = append(c.gaps, projection.Interval{From: lastPulse, To: projection.Forever})
+	case feed.IsBehind(projection.Latest(wall, elsewhere), pulseGap):
+		c.gaps = append(c.gaps, projection.Interval{From: feed.Newest, To: projection.Forever})
+	}
+	return c
+}
+
+func (c clock) hasPassed(t time.Time) bool { return c.now.After(t) }
+
+// after is the time at which the feed has shown so much since from.
+func (c clock) after(from time.Time, length time.Duration) time.Time {
+	for _, gap := range c.gaps {
+		if !gap.To.After(from) {
+			continue
+		}
+		seen := max(gap.From.Sub(from), 0)
+		if seen >= length {
+			break
+		}
+		from, length = gap.To, length-seen
+	}
+	return projection.Earliest(from.Add(length), projection.Forever)
+}
+
+// seen is how much of the time between the two the feed has shown.
+func (c clock) seen(from, to time.Time) time.Duration {
+	var total time.Duration
+	for _, gap := range c.gaps {
+		if gap.Overlaps(projection.Interval{From: from, To: to}) {
+			total += max(gap.From.Sub(from), 0)
+			from = gap.To
+		}
+	}
+	return total + max(to.Sub(from), 0)
+}
+
+func (c clock) gapsIn(in projection.Interval) []projection.Interval {
+	return slices.DeleteFunc(slices.Clone(c.gaps), func(gap projection.Interval) bool { return !gap.Overlaps(in) })
+}
+
+// sawEverything is when nothing between the two times can still be missing.
+// After a gap that takes a new list of the cluster.
+func (c clock) sawEverything(from, to time.Time) time.Time {
+	for _, gap := range c.gapsIn(projection.Interval{From: from, To: to}) {
+		to = projection.Latest(to, c.feed.TrustedAfter(gap))
+	}
+	return projection.Earliest(to, projection.Forever)
+}

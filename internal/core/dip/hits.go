@@ -1,0 +1,94 @@
+package dip
+
+import (
+	"slices"
+
+	"github.com/nodefall/nodefall/internal/core/advice"
+)
+
+// These bound a dip that stays open while loss after loss joins it.
+const (
+	maxHits   = 100
+	maxShares = 500
+)
+
+// describeHits fills in which Pods were hit, by what, and in which episodes. The hits are in order.
+func describeHits(d *Dip, hits []hit) {
+	type sharedPod struct {
+		episode string
+		pod     *replica
+	}
+	counted := map[sharedPod]bool{}
+	for _, h := range hits {
+		d.Hits = append(d.Hits, Hit{At: h.at, Pod: h.Name, Node: h.Node, Cause: h.loss.Cause, Episode: h.loss.Episode})
+		if !slices.Contains(d.Causes, h.loss.Cause) {
+			d.Causes = append(d.Causes, h.loss.Cause)
+		}
+		share := d.shareOf(h.loss.Episode, h.workload())
+		share.ReplacementsHit = share.ReplacementsHit || h.Placed.After(d.From)
+		if h.draining {
+			share.Draining++
+		}
+		if key := (sharedPod{h.loss.Episode, h.replica}); !counted[key] {
+			counted[key] = true
+			share.Pods++
+		}
+	}
+	d.boundHits()
+}
+
+func (d *Dip) shareOf(episode string, w Workload) *Share {
+	shares := &d.Tracking.Shares
+	i := slices.IndexFunc(*shares, func(s Share) bool { return s.Episode == episode && s.Workload == w })
+	if i < 0 {
+		i = len(*shares)
+		*shares = append(*shares, Share{Episode: episode, Workload: w})
+	}
+	return &(*shares)[i]
+}
+
+// boundHits keeps the first hits and the latest episodes.
+func (d *Dip) boundHits() {
+	extra := max(len(d.Hits)-maxHits, 0)
+	d.Hits, d.HitsOmitted = d.Hits[:len(d.Hits)-extra], d.HitsOmitted+extra
+	d.Tracking.Shares = d.Tracking.Shares[max(len(d.Tracking.Shares)-maxShares, 0):]
+	d.Episodes = nil
+	for _, share := range d.Tracking.Shares {
+		if !slices.Contains(d.Episodes, share.Episode) {
+			d.Episodes = append(d.Episodes, share.Episode)
+		}
+	}
+}
+
+// advise names the weaknesses that let the hits take so much.
+func advise(d *Dip, hits []hit) {
+	hits = slices.DeleteFunc(slices.Clone(hits), func(h hit) bool { return !h.wasServing })
+	together, node := mostOnOneNode(hits)
+	if together >= 2 && (together == len(hits) || together >= d.Before) {
+		d.SharedNode = node
+	}
+	if d.Fewest > 0 && d.Outage != Degraded {
+		return
+	}
+	switch {
+	case d.Wanted == 1:
+		d.Advice = append(d.Advice, advice.SingleReplica)
+	case together >= 2 && together >= d.Before-d.Fewest:
+		d.Advice = append(d.Advice, advice.SharedNode)
+	}
+	// A survivor may be on a standard Node, so only a total loss shows that all were on Spot.
+	if d.Fewest == 0 && d.Standard == nil && !slices.ContainsFunc(hits, func(h hit) bool { return h.capacity() != spot }) {
+		d.Advice = append(d.Advice, advice.AllOnSpot)
+	}
+}
+
+func mostOnOneNode(hits []hit) (pods int, node string) {
+	byLoss := map[string]int{}
+	for _, h := range hits {
+		byLoss[h.loss.ID]++
+		if byLoss[h.loss.ID] > pods {
+			pods, node = byLoss[h.loss.ID], h.Node
+		}
+	}
+	return pods, node
+}

@@ -1,0 +1,179 @@
+package dip
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/placement"
+	"github.com/nodefall/nodefall/internal/core/projection"
+)
+
+const (
+	// unreadyGrace is how long before a VM's loss its Pod may have turned unready because of it.
+	unreadyGrace = 30 * time.Second
+	// orphanLife is how long Kubernetes may take to delete a Pod whose Node is gone.
+	orphanLife = 2 * time.Minute
+)
+
+// replica is one Pod of a service, with its Node and the losses that hit it.
+type replica struct {
+	*placement.Pod
+	node   placement.Node
+	losses []*placement.Loss
+	// serving are the stretches in which it counts as ready.
+	serving []projection.Interval
+	// leftAt is when it began to terminate, or finished.
+	leftAt time.Time
+}
+
+// hit is one loss taking one replica.
+type hit struct {
+	*replica
+	loss *placement.Loss
+	at   time.Time
+	// wasServing is set when the hit lowered the count of ready Pods. Only such a hit opens a dip.
+	wasServing bool
+	// draining is set while the Pod waits for its turn in a drain.
+	draining bool
+}
+
+// newReplica counts a bound Pod as ready if the feed has no readiness.
+func newReplica(pod *placement.Pod, node placement.Node, boundOnly bool) *replica {
+	r := &replica{Pod: pod, node: node}
+	for i := range node.Losses {
+		if node.Losses[i].Hit(pod) {
+			r.losses = append(r.losses, &node.Losses[i])
+		}
+	}
+	r.serving = r.readyStretches()
+	if boundOnly {
+		r.serving = r.boundStretches()
+	}
+	r.leftAt = projection.Earliest(projection.Earliest(r.Terminating, r.Ended), r.orphanedAt())
+	return r
+}
+
+func (r *replica) workload() Workload { return Workload{Kind: r.Owner.Kind, Name: r.Owner.Name} }
+
+// firstReady is Forever for a Pod that has never served.
+func (r *replica) firstReady() time.Time {
+	if len(r.serving) == 0 {
+		return projection.Forever
+	}
+	return r.serving[0].From
+}
+
+func (r *replica) hits() []hit {
+	hits := make([]hit, len(r.losses))
+	for i, loss := range r.losses {
+		h := hit{replica: r, loss: loss, at: loss.DownAt(r.Pod)}
+		if h.at.Equal(projection.Forever) {
+			h.at, h.draining = loss.At, true
+		}
+		earliest := h.at
+		if loss.Drain == nil || loss.Drain.Down {
+			earliest = h.at.Add(-unreadyGrace)
+		}
+		for _, s := range slices.Backward(r.serving) {
+			if !h.draining && !s.To.Before(earliest) && !s.To.After(h.at) {
+				h.at, h.wasServing = s.To, true
+				break
+			}
+		}
+		hits[i] = h
+	}
+	return hits
+}
+
+// orphanedAt ends a Pod whose delete the feed missed, so that it is not wanted for ever.
+func (r *replica) orphanedAt() time.Time {
+	for _, g := range slices.Backward(r.node.Generations) {
+		if !r.Arrival(g).Equal(projection.Forever) {
+			return projection.Earliest(g.Ended.Add(orphanLife), projection.Forever)
+		}
+	}
+	return projection.Forever
+}
+
+// readyStretches are the times in which the Pod served. A hit Pod is down until its
+// next Ready, although a dead Node's Pods stay ready in the API server for a while.
+func (r *replica) readyStretches() []projection.Interval {
+	var stretches []projection.Interval
+	for _, e := range r.Events {
+		last := len(stretches) - 1
+		isServing := last >= 0 && stretches[last].To.After(e.At)
+		switch {
+		case e.Pod.Ready == fact.NotReady && isServing:
+			stretches[last].To = e.At
+		case e.Pod.Ready == fact.Ready && !isServing:
+			stretches = append(stretches, projection.Interval{From: e.At, To: r.stopsCountingAt(e.At)})
+		}
+	}
+	return slices.DeleteFunc(stretches, func(s projection.Interval) bool { return !s.To.After(s.From) })
+}
+
+// boundStretches are the times in which the Pod held a place on a working Node.
+func (r *replica) boundStretches() []projection.Interval {
+	stretches := r.readyStretches()
+	// A Node that is lost again with the Pod on it had come back.
+	hitLater := slices.ContainsFunc(r.losses, func(l *placement.Loss) bool { return l.At.After(r.Placed) })
+	boundToDeadNode := !r.Ran && !hitLater && slices.ContainsFunc(r.node.Losses, func(l placement.Loss) bool {
+		return l.Generation.AliveAt(r.Placed) && r.Placed.After(l.At) && r.Placed.Before(l.Shutdown.To)
+	})
+	end := r.stopsCountingAt(r.Placed)
+	if r.Refused || boundToDeadNode || !end.After(r.Placed) {
+		return stretches
+	}
+	stretches = slices.DeleteFunc(stretches, func(s projection.Interval) bool { return s.From.Before(end) })
+	return slices.Insert(stretches, 0, projection.Interval{From: r.Placed, To: end})
+}
+
+// stopsCountingAt is when the Pod next stops counting, for any reason but its own readiness.
+func (r *replica) stopsCountingAt(t time.Time) time.Time {
+	generation, _ := projection.GenerationAt(r.node.Generations, t)
+	stop := projection.Earliest(generation.Ended, projection.Earliest(r.Terminating, r.Ended))
+	for _, loss := range r.losses {
+		if down := loss.DownAt(r.Pod); !down.Before(t) {
+			stop = projection.Earliest(stop, down)
+		}
+	}
+	return stop
+}
+
+// capacity is the price class of a Pod's Node.
+type capacity int
+
+const (
+	unknownCapacity capacity = iota
+	spot
+	standard
+)
+
+func (r *replica) capacity() capacity {
+	generation, _ := projection.GenerationAt(r.node.Generations, r.Placed)
+	var last *fact.Node
+	if n := len(r.node.Generations); n > 0 {
+		last = r.node.Generations[n-1].Node
+	}
+	labels := cmp.Or(generation.Node, last)
+	preempted := slices.ContainsFunc(r.losses, func(l *placement.Loss) bool { return l.Cause == fact.SpotPreemption })
+	switch {
+	case preempted || labels != nil && labels.Spot:
+		return spot
+	case labels != nil:
+		return standard
+	}
+	return unknownCapacity
+}
+
+// templateHash falls back on the Pod's name, OWNER-HASH-SUFFIX, for a record of format 1.
+func (r *replica) templateHash() string {
+	if r.Owner.Template != "" || r.Owner.Kind != fact.Deployment {
+		return r.Owner.Template
+	}
+	hash, _, _ := strings.Cut(strings.TrimPrefix(r.Name, r.Owner.Name+"-"), "-")
+	return hash
+}

@@ -1,0 +1,110 @@
+package dip
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The lengths of the default rule.
+const (
+	// loneDownFor lets a single replica be rescheduled without waking anybody.
+	loneDownFor = 2 * time.Minute
+	degradedFor = time.Minute
+)
+
+// Rules are the settings that a dip depends on.
+type Rules struct {
+	// Services are tried in order, and the first that matches applies.
+	Services []Rule
+	// SystemNamespaces holds names or patterns such as gke-*.
+	SystemNamespaces []string
+
+	LookBack, SettleMargin, PulseGap time.Duration
+	OverdueAfter, PodRetention       time.Duration
+}
+
+// Rule says when some services have an outage, and who answers for them. The zero Rule is the default.
+type Rule struct {
+	// Match holds patterns for namespace/name.
+	Match []string
+	// MinReady is nil for half of what the service wants.
+	MinReady *Minimum
+	// For is how long a service may be down or degraded. It is nil for the default lengths.
+	For    *time.Duration
+	Ignore bool
+
+	Channel, Group string
+}
+
+// Minimum is a number of Pods, or a share of those wanted.
+type Minimum struct {
+	Value   int
+	Percent bool
+}
+
+// ParseMinimum reads 2 or 50%.
+func ParseMinimum(text string) (Minimum, error) {
+	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
+	value, err := strconv.Atoi(strings.TrimSpace(number))
+	if err != nil || value < 1 || percent && value > 100 {
+		return Minimum{}, errors.New("use a whole number of Pods from 1, or a share from 1% to 100%")
+	}
+	return Minimum{Value: value, Percent: percent}, nil
+}
+
+// RuleOf returns the rule of a dip's service. Twins match by their label, or by either Deployment's name.
+func (r Rules) RuleOf(d *Dip) Rule {
+	names := []string{d.Service}
+	for _, w := range d.Workloads {
+		names = append(names, w.Name)
+	}
+	isDNS := d.Namespace == "kube-system" && (d.Service == "kube-dns" || d.Service == "coredns")
+	mustBeNamed := MatchNamespace(r.SystemNamespaces, d.Namespace) >= 0 && !isDNS
+	for _, rule := range r.Services {
+		for _, pattern := range rule.Match {
+			// A rule for every namespace does not name a system service.
+			if mustBeNamed && strings.HasPrefix(pattern, "*/") {
+				continue
+			}
+			if slices.ContainsFunc(names, func(name string) bool { return matches(pattern, d.Namespace+"/"+name) }) {
+				return rule
+			}
+		}
+	}
+	return Rule{Ignore: mustBeNamed}
+}
+
+// MatchNamespace returns the index of the first name or pattern that matches, or -1.
+func MatchNamespace(patterns []string, namespace string) int {
+	return slices.IndexFunc(patterns, func(pattern string) bool { return matches(pattern, namespace) })
+}
+
+func matches(pattern, name string) bool {
+	matched, _ := path.Match(pattern, name) // Settings are checked when they are loaded.
+	return matched
+}
+
+// tooFew reports whether the count makes the service degraded.
+func (r Rule) tooFew(c Count) bool {
+	switch {
+	case c.Wanted < 2:
+		return false
+	case r.MinReady == nil:
+		return 2*c.Ready < c.Wanted
+	case r.MinReady.Percent:
+		return 100*c.Ready < r.MinReady.Value*c.Wanted
+	}
+	return c.Ready < min(r.MinReady.Value, c.Wanted)
+}
+
+// allows is the rule's own length, if it has one.
+func (r Rule) allows(byDefault time.Duration) time.Duration {
+	if r.For != nil {
+		return *r.For
+	}
+	return byDefault
+}
