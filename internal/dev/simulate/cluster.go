@@ -81,6 +81,10 @@ func (c *Cluster) resource() object {
 
 // call writes a successful call such as pods.binding.create on core/v1/PATH.
 func (c *Cluster) call(at time.Duration, user, method, path string, request, response object) {
+	c.write(at, "activity", c.resource(), callPayload(user, method, path, request, response))
+}
+
+func callPayload(user, method, path string, request, response object) object {
 	payload := object{
 		"serviceName": "k8s.io", "methodName": "io.k8s.core.v1." + method, "resourceName": "core/v1/" + path,
 		"authenticationInfo": object{"principalEmail": user}, "status": object{},
@@ -91,7 +95,7 @@ func (c *Cluster) call(at time.Duration, user, method, path string, request, res
 	if response != nil {
 		payload["response"] = response
 	}
-	c.write(at, "activity", c.resource(), payload)
+	return payload
 }
 
 func (c *Cluster) write(at time.Duration, log string, resource, payload object) {

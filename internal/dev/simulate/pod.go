@@ -1,80 +1,31 @@
 package simulate
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/nodefall/nodefall/internal/core/fact"
 )
-
-// Workload makes Pods.
-type Workload struct {
-	Namespace, Name string
-	// App is the Pods' app label.
-	App string
-
-	cluster *Cluster
-	kind    fact.OwnerKind
-	made    int
-}
-
-// Workload names a workload of any kind. It writes no entry.
-func (c *Cluster) Workload(kind fact.OwnerKind, namespace, name string) *Workload {
-	return &Workload{Namespace: namespace, Name: name, App: name, cluster: c, kind: kind}
-}
 
 // Pod is one Pod. Its methods write what happens to it, and return it for the next.
 type Pod struct {
 	Namespace, Name, UID string
 
-	cluster    *Cluster
-	metadata   object
-	node       *Node
-	status     object
-	conditions map[string]object
-	deleted    bool
-}
-
-// Create creates a Pod that is not yet bound.
-func (w *Workload) Create(at time.Duration) *Pod {
-	c := w.cluster
-	p := &Pod{Namespace: w.Namespace, UID: c.newUID(), cluster: c, status: object{"phase": "Pending"}, conditions: map[string]object{}}
-	owner, kind, labels := w.Name, string(w.kind), object{"app": w.App}
-	if w.kind == fact.Deployment {
-		hash := fact.NewID(w.Name)[:9]
-		owner, kind, labels["pod-template-hash"] = w.Name+"-"+hash, "ReplicaSet", hash
-	}
-	p.metadata = object{
-		"namespace": p.Namespace, "uid": p.UID, "creationTimestamp": c.seconds(at), "labels": labels,
-		"annotations": object{"example.com/token": Secret}, "ownerReferences": []object{{"kind": kind, "name": owner, "controller": true}},
-	}
-	switch w.kind {
-	case fact.BarePod:
-		p.Name = w.Name
-		delete(p.metadata, "ownerReferences")
-	case fact.StatefulSet:
-		p.Name = fmt.Sprintf("%s-%d", w.Name, w.made)
-	default:
-		p.Name = owner + "-" + fact.NewID(w.Namespace, w.Name, fmt.Sprint(w.made))[:5]
-	}
-	p.metadata["name"] = p.Name
-	w.made++
-	c.pods = append(c.pods, p)
-	c.call(at, "system:serviceaccount:kube-system:controller", "pods.create", "namespaces/"+p.Namespace+"/pods", nil, p.object())
-	return p
-}
-
-// Run creates a Pod on a Node, and has it ready two seconds later.
-func (w *Workload) Run(node *Node, at time.Duration) *Pod {
-	return w.Create(at).Bind(node, at+10*time.Millisecond).Ready(at + 2*time.Second)
+	cluster       *Cluster
+	metadata      object
+	restartPolicy string
+	node          *Node
+	status        object
+	conditions    map[string]object
+	deleted       bool
 }
 
 func (p *Pod) path() string { return "namespaces/" + p.Namespace + "/pods/" + p.Name }
 
 func (p *Pod) object() object {
 	spec := object{"containers": []object{{"name": "app", "env": []object{{"name": "PASSWORD", "value": Secret}}}}}
+	if p.restartPolicy != "" {
+		spec["restartPolicy"] = p.restartPolicy
+	}
 	if p.node != nil {
 		spec["nodeName"] = p.node.Name
 	}
@@ -90,6 +41,20 @@ func (p *Pod) object() object {
 func (p *Pod) condition(name, status, reason string, at time.Duration) object {
 	p.conditions[name] = object{"type": name, "status": status, "reason": reason, "lastTransitionTime": p.cluster.seconds(at)}
 	return p.conditions[name]
+}
+
+// Unschedulable has the scheduler say why it can place the Pod nowhere.
+// After the first time, its patch holds only the message.
+func (p *Pod) Unschedulable(at time.Duration, schedulerMessage string) *Pod {
+	change := object{"type": "PodScheduled"}
+	if p.conditions["PodScheduled"] == nil {
+		change = p.condition("PodScheduled", "False", "Unschedulable", at)
+	}
+	change["message"] = schedulerMessage
+	p.conditions["PodScheduled"]["message"] = schedulerMessage
+	p.cluster.call(at, "system:kube-scheduler", "pods.status.patch", p.path()+"/status",
+		object{"status": object{"conditions": []object{change}}}, p.object())
+	return p
 }
 
 // Bind has the scheduler place the Pod.
@@ -119,6 +84,19 @@ func (p *Pod) NotReady(at time.Duration) *Pod {
 	return p.patch(at, "Running", "", p.condition("Ready", "False", "", at))
 }
 
+// Waiting has the kubelet report why the Pod's container does not run, such as ImagePullBackOff.
+func (p *Pod) Waiting(at time.Duration, reason string) *Pod {
+	containers := []object{{"name": "app", "state": object{"waiting": object{"reason": reason, "message": Secret}}}}
+	p.status["containerStatuses"] = containers
+	change := object{"containerStatuses": containers}
+	if p.conditions["Ready"]["status"] != "False" {
+		change["conditions"] = []object{p.condition("Ready", "False", "ContainersNotReady", at)}
+	}
+	p.cluster.call(at, p.node.kubelet(), "pods.status.patch", p.path()+"/status",
+		object{"metadata": object{"uid": p.UID}, "status": change}, nil)
+	return p
+}
+
 // Complete has the Pod finish by itself.
 func (p *Pod) Complete(at time.Duration) *Pod {
 	return p.patch(at, "Succeeded", "", p.condition("Ready", "False", "PodCompleted", at))
@@ -140,9 +118,21 @@ func (p *Pod) Evict(at time.Duration) *Pod {
 }
 
 // Delete deletes the Pod. With a grace above zero it runs on, until a second Delete without one.
-func (p *Pod) Delete(at, grace time.Duration) *Pod {
+func (p *Pod) Delete(at, grace time.Duration) *Pod { return p.deleteAs(someController, at, grace) }
+
+// ScaleDown has the ReplicaSet controller delete the Pod, and its kubelet remove it a second later.
+// A Pod without a Node goes at once.
+func (p *Pod) ScaleDown(at time.Duration) *Pod {
+	if p.node == nil {
+		return p.deleteAs(replicaSetController, at, 0)
+	}
+	p.deleteAs(replicaSetController, at, 30*time.Second)
+	return p.deleteAs(p.node.kubelet(), at+time.Second, 0)
+}
+
+func (p *Pod) deleteAs(user string, at, grace time.Duration) *Pod {
 	p.deleted = grace == 0
 	p.metadata["deletionTimestamp"], p.metadata["deletionGracePeriodSeconds"] = p.cluster.seconds(at+grace), int(grace.Seconds())
-	p.cluster.call(at, "system:serviceaccount:kube-system:controller", "pods.delete", p.path(), nil, p.object())
+	p.cluster.call(at, user, "pods.delete", p.path(), nil, p.object())
 	return p
 }

@@ -22,7 +22,9 @@ type Call struct {
 	UID string
 
 	Failed, DryRun, Truncated bool
-	Request, Response         Object
+	// Failure says how a failed call failed.
+	Failure           Failure
+	Request, Response Object
 }
 
 type route struct{ verb, resource, subresource string }
@@ -59,9 +61,11 @@ func (c *Call) Parse() (fact.Parsed, error) {
 	switch {
 	case read == nil:
 		return fact.Parsed{Ignored: fact.Irrelevant}, nil
+	case c.isRefusedCreate():
+		read = (*Call).podRefusal
 	case c.Failed:
 		return fact.Parsed{Ignored: fact.FailedCall}, nil
-	case c.DryRun || len(c.Request.DryRun) > 0 || len(c.Request.Eviction.DryRun) > 0:
+	case c.isDryRun():
 		return fact.Parsed{Ignored: fact.DryRun}, nil
 	}
 	parsed := fact.Parsed{Facts: read(c), Truncated: c.Truncated}
@@ -80,6 +84,10 @@ func (c *Call) Parse() (fact.Parsed, error) {
 		return fact.Parsed{}, err
 	}
 	return parsed, nil
+}
+
+func (c *Call) isDryRun() bool {
+	return c.DryRun || len(c.Request.DryRun) > 0 || len(c.Request.Eviction.DryRun) > 0
 }
 
 func (c *Call) fact(kind fact.Kind, uid string) fact.Fact {

@@ -2,16 +2,15 @@ package apicall
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/fact"
 )
 
-// DescribePod says where a whole Pod object is, what owns it and whether it has stopped.
+// DescribePod says when a whole Pod object was made, where it is, what owns it and whether it has stopped.
 func (o *Object) DescribePod() *fact.Pod {
-	pod := &fact.Pod{Node: o.Spec.NodeName, Owner: o.owner()}
+	pod := &fact.Pod{Node: o.Spec.NodeName, Created: o.Metadata.Created.Time(), Owner: o.Owner()}
 	if pod.Node != "" {
 		pod.Scheduled = o.Metadata.Created.Time()
 		if scheduled := o.Status.Condition("PodScheduled"); scheduled.Status == "True" && scheduled.Since != "" {
@@ -34,6 +33,7 @@ func (o *Object) DescribeStatus() *fact.Pod {
 	case "False", "Unknown":
 		pod.Ready = fact.NotReady
 	}
+	pod.Held, pod.Causes = o.Status.obstacle()
 	return pod
 }
 
@@ -57,40 +57,6 @@ func providerZone(providerID string) string {
 		return parts[3]
 	}
 	return ""
-}
-
-func (o *Object) owner() fact.Owner {
-	meta := &o.Metadata
-	var controller Reference
-	if i := slices.IndexFunc(meta.Owners, func(r Reference) bool { return r.Controller }); i >= 0 {
-		controller = meta.Owners[i]
-	} else if len(meta.Owners) > 0 {
-		controller = meta.Owners[0]
-	}
-	if controller.Kind == "Node" || meta.Annotations.Mirror != nil {
-		return mirrorOwner(meta.Name, o.Spec.NodeName)
-	}
-	if controller.Kind == "" {
-		return fact.Owner{Kind: fact.BarePod, Name: meta.Name}
-	}
-	if name, ok := strings.CutSuffix(controller.Name, "-"+meta.Labels.TemplateHash); ok && controller.Kind == "ReplicaSet" {
-		return fact.Owner{Kind: fact.Deployment, Name: name, App: meta.Labels.app()}
-	}
-	return fact.Owner{Kind: fact.OwnerKind(controller.Kind), Name: controller.Name}
-}
-
-// mirrorOwner names a static Pod without the Node name that its kubelet appends.
-func mirrorOwner(pod, node string) fact.Owner {
-	return fact.Owner{Kind: fact.BarePod, Name: strings.TrimSuffix(pod, "-"+node), Mirror: true}
-}
-
-// app includes the component because a chart's API and its workers share a name
-// and do not stand in for each other.
-func (l *Labels) app() string {
-	if l.App == "" && l.AppName != "" && l.AppComponent != "" {
-		return l.AppName + "/" + l.AppComponent
-	}
-	return cmp.Or(l.App, l.AppName)
 }
 
 func (s *Status) finished() bool { return s.Phase == "Succeeded" || s.Phase == "Failed" }

@@ -24,6 +24,7 @@ type Object struct {
 
 	Target  Reference `json:"target"`  // of a Binding
 	Details Reference `json:"details"` // of a Status
+	Message string    `json:"message"` // of a Status; it is searched, and never kept
 
 	DeleteOptions
 	Eviction DeleteOptions `json:"deleteOptions"`
@@ -46,7 +47,9 @@ type Metadata struct {
 // Labels are the labels that tell a Pod's workload and a Node's place and price.
 type Labels struct {
 	TemplateHash string `json:"pod-template-hash"`
+	RolloutHash  string `json:"rollouts-pod-template-hash"`
 	App          string `json:"app"`
+	AppInstance  string `json:"app.kubernetes.io/instance"`
 	AppName      string `json:"app.kubernetes.io/name"`
 	AppComponent string `json:"app.kubernetes.io/component"`
 
@@ -81,9 +84,10 @@ type Reference struct {
 
 // Spec is the allow-listed part of a Pod's or Node's spec.
 type Spec struct {
-	NodeName   string  `json:"nodeName"`
-	Grace      *Number `json:"terminationGracePeriodSeconds"`
-	ProviderID string  `json:"providerID"`
+	NodeName      string  `json:"nodeName"`
+	Grace         *Number `json:"terminationGracePeriodSeconds"`
+	RestartPolicy string  `json:"restartPolicy"`
+	ProviderID    string  `json:"providerID"`
 }
 
 // DeleteOptions are the options of a delete or an eviction.
@@ -95,10 +99,11 @@ type DeleteOptions struct {
 
 // Status is a Pod's or Node's status.
 type Status struct {
-	Phase      string      `json:"phase"`
-	Reason     string      `json:"reason"`
-	Conditions []Condition `json:"conditions"`
-	Containers []Container `json:"containerStatuses"`
+	Phase          string      `json:"phase"`
+	Reason         string      `json:"reason"`
+	Conditions     []Condition `json:"conditions"`
+	Containers     []Container `json:"containerStatuses"`
+	InitContainers []Container `json:"initContainerStatuses"`
 }
 
 // UnmarshalJSON skips the string that a Status object has in this place.
@@ -133,6 +138,9 @@ type Condition struct {
 // Container is a container's status.
 type Container struct {
 	State struct {
+		Waiting struct {
+			Reason string `json:"reason"`
+		} `json:"waiting"`
 		Terminated struct {
 			FinishedAt Timestamp `json:"finishedAt"`
 		} `json:"terminated"`

@@ -17,12 +17,27 @@ func (c *Call) podFact(kind fact.Kind, uid string, pod *fact.Pod) []fact.Fact {
 	return []fact.Fact{f}
 }
 
+// markUnwanted marks the facts of a delete whose caller removes only Pods that their owner has given up.
+func (c *Call) markUnwanted(facts []fact.Fact) []fact.Fact {
+	controller, isController := strings.CutPrefix(c.User, "system:serviceaccount:kube-system:")
+	if !isController {
+		return facts
+	}
+	switch controller {
+	case "replicaset-controller", "generic-garbage-collector", "namespace-controller":
+		for _, f := range facts {
+			f.Pod.Unwanted = true
+		}
+	}
+	return facts
+}
+
 func (c *Call) podCreate() []fact.Fact {
 	created := &c.Response
 	if created.Metadata.UID == "" {
 		return nil
 	}
-	pod := &fact.Pod{Node: created.Spec.NodeName, Owner: created.owner()}
+	pod := &fact.Pod{Node: created.Spec.NodeName, Owner: created.Owner()}
 	if node := c.kubelet(); node != "" {
 		// A kubelet may create nothing but the mirrors of its own static Pods.
 		pod.Node, pod.Owner = node, mirrorOwner(created.Metadata.Name, node)
@@ -64,10 +79,15 @@ func (c *Call) podEviction() []fact.Fact {
 }
 
 func (c *Call) podDelete() []fact.Fact {
-	meta := &c.Response.Metadata
-	if meta.UID == "" {
-		return c.bodilessPodDelete()
+	if c.Response.Metadata.UID == "" {
+		return c.markUnwanted(c.bodilessPodDelete())
 	}
+	return c.markUnwanted(c.describedPodDelete())
+}
+
+// describedPodDelete reads a delete whose response is the Pod.
+func (c *Call) describedPodDelete() []fact.Fact {
+	meta := &c.Response.Metadata
 	pod := c.Response.DescribePod()
 	if meta.Grace == nil || *meta.Grace == 0 {
 		return c.podFact(fact.PodDeleted, meta.UID, pod)
@@ -88,7 +108,7 @@ func (c *Call) bodilessPodDelete() []fact.Fact {
 func (c *Call) podDeleteCollection() []fact.Fact {
 	// Without items, only the namespace controller is known to mean every Pod.
 	if len(c.Response.Items) == 0 && strings.HasSuffix(c.User, ":namespace-controller") {
-		return c.podFact(fact.PodTerminating, "", c.terminating(&fact.Pod{}, nil))
+		return c.markUnwanted(c.podFact(fact.PodTerminating, "", c.terminating(&fact.Pod{}, nil)))
 	}
 	var facts []fact.Fact
 	for i := range c.Response.Items {
@@ -101,7 +121,7 @@ func (c *Call) podDeleteCollection() []fact.Fact {
 		f.Pod = c.terminating(item.DescribePod(), cmp.Or(c.Request.Grace, item.Spec.Grace))
 		facts = append(facts, f)
 	}
-	return facts
+	return c.markUnwanted(facts)
 }
 
 func (c *Call) terminating(pod *fact.Pod, grace *Number) *fact.Pod {

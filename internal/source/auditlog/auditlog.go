@@ -39,6 +39,7 @@ type event struct {
 	} `json:"user"`
 	Status struct {
 		Code    apicall.Number    `json:"code"`
+		Message string            `json:"message"`
 		Details apicall.Reference `json:"details"`
 	} `json:"responseStatus"`
 	Annotations struct {
@@ -91,6 +92,9 @@ func Decode(data []byte, cluster fact.Cluster) (*apicall.Call, error) {
 	call.ID = fact.NewID(cluster.String(), e.AuditID, strconv.FormatInt(at.UnixMicro(), 10))
 	call.At, call.Cluster, call.User = at, cluster, e.User.Name
 	call.Failed = e.Status.Code >= 300
+	if call.Failed {
+		call.Failure = apicall.Failure{Code: int(e.Status.Code), Message: e.Status.Message}
+	}
 	call.DryRun = query.Has("dryRun")
 	call.Truncated = e.Annotations.Truncated == "true"
 	call.Request, call.Response = e.Request.Object, e.Response.Object

@@ -5,6 +5,7 @@ package gkelog
 import (
 	"cmp"
 	"errors"
+	"net/http"
 	"path"
 	"strconv"
 	"strings"
@@ -23,6 +24,15 @@ const clockSkew = time.Minute
 var lossCauses = map[string]fact.Cause{
 	"compute.instances.preempted": fact.SpotPreemption,
 	"compute.instances.hostError": fact.HostError,
+}
+
+// httpCodes translates the gRPC codes with which a create can be refused.
+var httpCodes = map[apicall.Number]int{
+	2:  http.StatusInternalServerError, // UNKNOWN
+	3:  http.StatusBadRequest,          // INVALID_ARGUMENT
+	7:  http.StatusForbidden,           // PERMISSION_DENIED
+	9:  http.StatusUnprocessableEntity, // FAILED_PRECONDITION
+	13: http.StatusInternalServerError, // INTERNAL
 }
 
 type entry struct {
@@ -50,7 +60,8 @@ type entry struct {
 			Principal string `json:"principalEmail"`
 		} `json:"authenticationInfo"`
 		Status struct {
-			Code apicall.Number `json:"code"`
+			Code    apicall.Number `json:"code"`
+			Message string         `json:"message"`
 		} `json:"status"`
 		Request  *apicall.Object `json:"request"`
 		Response *apicall.Object `json:"response"`
@@ -140,6 +151,9 @@ func (e *entry) parseCall() (fact.Parsed, error) {
 	call.User = e.Payload.Caller.Principal
 	call.Namespace, call.Name = objectOf(e.Payload.ResourceName)
 	call.Failed = e.Payload.Status.Code != 0
+	if call.Failed {
+		call.Failure = apicall.Failure{Code: httpCodes[e.Payload.Status.Code], Message: e.Payload.Status.Message}
+	}
 	call.DryRun = e.Labels.DryRun != nil && *e.Labels.DryRun != "false"
 	call.Truncated = e.Labels.Truncated == "true" || e.Split != nil
 	if e.Split != nil {
