@@ -72,8 +72,14 @@ func (s *Snapshot) Compare(ctx context.Context, view projection.View, cluster fa
 		listed, ok := s.pods[p.UID]
 		generations, nodeInUse := nodes[p.Node]
 		generation, _ := projection.GenerationAt(generations, s.At)
-		if ok || nodeInUse && !p.Arrival(generation).Equal(projection.Forever) {
-			c.judge(Object{Kind: "Pod", Namespace: p.Namespace, Name: p.Name, UID: p.UID}, p.Placed, p.Ended, ok && !listed.seen.Pod.Finished, ok)
+		object := Object{Kind: "Pod", Namespace: p.Namespace, Name: p.Name, UID: p.UID}
+		alive := ok && !listed.seen.Pod.Finished
+		switch {
+		case p.Node == "" && !alive:
+			// Its service would want it for ever. One that is alive goes by its binding, so that a missed one shows.
+			c.judge(object, p.Created, p.Ended, false, ok)
+		case ok || nodeInUse && !p.Arrival(generation).Equal(projection.Forever):
+			c.judge(object, p.Placed, p.Ended, alive, ok)
 		}
 	}
 

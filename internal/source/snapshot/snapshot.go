@@ -87,11 +87,12 @@ func (s *Snapshot) AddPod(o *apicall.Object) error {
 	seen := s.seen(fact.PodSeen, o, projection.Latest(o.Metadata.Created.Time(), described.Scheduled))
 	seen.Pod, described.Running = described, o.Status.Phase == "Running"
 	facts := []fact.Fact{seen}
+	status := o.DescribeStatus()
 	if ready := o.Status.Condition("Ready"); ready.Status != "" {
-		change := s.seen(fact.PodSeen, o, projection.Latest(seen.At, ready.Since.Time()))
-		// Objects keep whole seconds. The end of that second follows whatever the log has within it.
-		change.At, change.Pod = change.At.Add(time.Second-time.Microsecond), &fact.Pod{Ready: o.DescribeStatus().Ready}
-		facts = append(facts, change)
+		facts = append(facts, s.stateSince(o, projection.Latest(seen.At, ready.Since.Time()), fact.Pod{Ready: status.Ready}))
+	}
+	if status.Held != "" {
+		facts = append(facts, s.stateSince(o, projection.Latest(seen.At, heldSince(o)), fact.Pod{Held: status.Held, Causes: status.Causes}))
 	}
 	deadline := o.Metadata.Deletion.Time()
 	if !deadline.IsZero() {
@@ -111,6 +112,21 @@ func (s *Snapshot) AddPod(o *apicall.Object) error {
 	}
 	s.pods[facts[0].UID] = pod{seen: facts[0], changes: facts[1:], terminating: !deadline.IsZero()}
 	return nil
+}
+
+// stateSince is the fact of a state that a Pod has been in since a whole second.
+// It is dated at the end of that second, to follow whatever the log has within it.
+func (s *Snapshot) stateSince(o *apicall.Object, since time.Time, state fact.Pod) fact.Fact {
+	f := s.seen(fact.PodSeen, o, since)
+	f.At = since.Add(time.Second - time.Microsecond)
+	f.Pod = &state
+	return f
+}
+
+// heldSince goes by the Pod's conditions, since a waiting container bears no time.
+func heldSince(o *apicall.Object) time.Time {
+	scheduled, ready := o.Status.Condition("PodScheduled"), o.Status.Condition("Ready")
+	return projection.Latest(scheduled.Since.Time(), ready.Since.Time())
 }
 
 // Facts returns the facts that seed the live Nodes and unfinished Pods.
