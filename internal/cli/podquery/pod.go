@@ -26,10 +26,15 @@ type Stay struct {
 	Cluster fact.Cluster `json:"cluster"`
 	Node    string       `json:"node"`
 	NodeUID string       `json:"nodeUID"`
-	From    time.Time    `json:"from,omitzero"`
+	// Created is the first time at which the Pod is known to have existed.
+	Created time.Time `json:"created,omitzero"`
+	From    time.Time `json:"from,omitzero"`
 	// To is when the Pod or its Node ended.
-	To   time.Time `json:"to,omitzero"`
-	Hits []Hit     `json:"hits"`
+	To time.Time `json:"to,omitzero"`
+	// Held is what keeps a Pod that has not ended from serving. Causes go with unschedulable.
+	Held   fact.Obstacle          `json:"held,omitempty"`
+	Causes []fact.SchedulingCause `json:"causes,omitempty"`
+	Hits   []Hit                  `json:"hits"`
 }
 
 // Hit is a loss that hit a Pod.
@@ -66,12 +71,15 @@ func (f Finder) OfPod(ctx context.Context, name string) (*History, error) {
 	if len(history.Pods) == 0 {
 		return nil, fmt.Errorf("no Pod named %q is known", name)
 	}
-	slices.SortFunc(history.Pods, func(a, b Stay) int { return cmp.Or(a.From.Compare(b.From), cmp.Compare(a.UID, b.UID)) })
+	slices.SortFunc(history.Pods, func(a, b Stay) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.UID, b.UID)) })
 	return history, nil
 }
 
 func (f Finder) stay(ctx context.Context, pod *placement.Pod) (Stay, error) {
 	stay := Stay{Pod: f.Rules.System.Describe(pod), Cluster: pod.Cluster, Node: pod.Node, To: orZero(pod.Ended), Hits: []Hit{}}
+	stay.Created = orZero(pod.Created)
+	held, causes := currentObstacle(pod)
+	stay.Held, stay.Causes = held, causes.List()
 	if pod.Node == "" {
 		return stay, nil
 	}
@@ -89,6 +97,9 @@ func (f Finder) stay(ctx context.Context, pod *placement.Pod) (Stay, error) {
 		}
 	}
 	stay.NodeUID, stay.From, stay.To = generation.UID, pod.Placed, orZero(projection.Earliest(pod.Ended, generation.Ended))
+	if !stay.To.IsZero() {
+		stay.Held = "" // It went with its Node.
+	}
 	for _, loss := range node.Losses {
 		if slices.ContainsFunc(loss.Victims(placement.Reduce(neighbours)), func(v *placement.Pod) bool { return v.UID == pod.UID && v.Name == pod.Name }) {
 			stay.Hits = append(stay.Hits, Hit{Episode: loss.Episode, ShortID: projection.ShortID(loss.Episode), At: loss.At, Cause: loss.Cause})
@@ -103,10 +114,16 @@ func (h *History) WriteText(w io.Writer) error {
 	for i, stay := range h.Pods {
 		var text strings.Builder
 		fmt.Fprintf(&text, "%s/%s (%s) in %s\n", stay.Namespace, stay.Name, cmp.Or(stay.UID, "UID unknown"), stay.Cluster)
-		if stay.Node == "" {
-			text.WriteString("  It is not known to have been on a Node.\n")
-		} else {
+		switch {
+		case stay.Node == "" && stay.To.IsZero():
+			fmt.Fprintf(&text, "  It has existed since %s, and has no Node.\n", stamp(stay.Created))
+		case stay.Node == "":
+			fmt.Fprintf(&text, "  It existed from %s to %s, and is not known to have been on a Node.\n", stamp(stay.Created), stamp(stay.To))
+		default:
 			fmt.Fprintf(&text, "  On %s (%s) from %s to %s.\n", stay.Node, cmp.Or(stay.NodeUID, "UID unknown"), stamp(stay.From), cmp.Or(stamp(stay.To), "now"))
+		}
+		if stay.Held != "" {
+			fmt.Fprintf(&text, "  %s.\n", describeObstacle(stay.Held, stay.Causes))
 		}
 		for _, hit := range stay.Hits {
 			fmt.Fprintf(&text, "  Hit by %s at %s, in episode %s.\n", hit.Cause, stamp(hit.At), hit.ShortID)
