@@ -247,6 +247,37 @@ func TestWatchShowsWhatHoldsADrainThroughARestart(t *testing.T) {
 	assert.NotEqual(t, episode.Unknown, r.awaitLosses(want)["marker"].Impact, "each list restores trust")
 }
 
+func TestWatchFollowsPendingPodsThroughARestart(t *testing.T) {
+	t.Parallel()
+	r, k := newRig(t, parts{}), newEKS(t)
+	const noRoom = `"conditions":[{"type":"PodScheduled","status":"False","message":"1 Insufficient cpu. ` + simulate.Secret + `"}]`
+	create := func(name string) {
+		k.call(http.MethodPost, podsPath, `{"metadata":{"name":%q},"spec":{"containers":[{"name":"c","image":"i"}]}}`, name)
+		k.podStatus(name, noRoom)
+	}
+	await := func(name, words string) {
+		r.eventually(func(t *assert.CollectT) {
+			answer := string(r.run(t, "pods", "default/"+name))
+			require.Contains(t, answer, words)
+			require.NotContains(t, answer, simulate.Secret)
+		})
+	}
+	create("listed")
+	kubeconfig := k.readOnly()
+	p := r.watch(kubeconfig)
+	create("watched")
+	await("listed", "The scheduler cannot place it: no room.")
+	await("watched", "The scheduler cannot place it: no room.")
+
+	p.Kill()
+	k.remove("listed")
+	r.watch(kubeconfig)
+	await("listed", "It existed from")
+	await("watched", "has no Node")
+	k.remove("watched")
+	await("watched", "It existed from")
+}
+
 func TestWatchOutlastsTheAPIServerAndTemporal(t *testing.T) {
 	t.Parallel()
 	k := newEKS(t)

@@ -37,6 +37,7 @@ func (r Resource) selection() kube.Selection {
 
 // inventory is what the allow-list keeps of one list of the cluster.
 type inventory struct {
+	began     time.Time
 	seeds     []fact.Fact
 	found     []drain.Observation
 	evictions []datedEviction
@@ -51,7 +52,7 @@ type datedEviction struct {
 
 // list reads the cluster a page at a time, and puts its Nodes and Pods in the mirror.
 func (w *Watcher) list(ctx context.Context, mirror *Mirror) (*inventory, error) {
-	inv := &inventory{versions: map[Resource]string{}}
+	inv := &inventory{began: time.Now(), versions: map[Resource]string{}}
 	for _, resource := range listOrder {
 		version, err := w.Client.Select(ctx, resource.selection(), func(item []byte) error {
 			w.skipIf(resource, inv.add(mirror, resource, item))
@@ -97,6 +98,9 @@ func (inv *inventory) add(mirror *Mirror, resource Resource, item []byte) error 
 	}
 	state := stateOf(pod)
 	mirror.remember(pod.Metadata.UID, state)
+	if state.isGoing() {
+		mirror.owners.note(pod, inv.began)
+	}
 	if eviction, ok := evictionOf(pod); ok && state.terminating {
 		inv.evictions = append(inv.evictions, datedEviction{eviction, pod.Metadata.Deletion.Time().Add(-graceOf(pod))})
 	}

@@ -44,7 +44,7 @@ type reconciliation struct {
 	gap projection.Interval
 	// facts are in an order that is safe to break off anywhere.
 	facts []fact.Fact
-	// nodes are the names that may hold Pods that are gone, and livePods the UIDs of those that are not.
+	// nodes are the names that may hold Pods that are gone, with Unbound, and livePods the UIDs of those that are not.
 	nodes    []string
 	livePods map[string]bool
 }
@@ -52,7 +52,7 @@ type reconciliation struct {
 // reconcile gives the mirror's tracker the past and the present, and works out what the store lacks.
 func reconcile(m *Mirror, past stored, inv *inventory) *reconciliation {
 	at := m.now
-	r := &reconciliation{gap: projection.Interval{From: past.heard, To: at}, livePods: map[string]bool{}}
+	r := &reconciliation{gap: projection.Interval{From: past.heard, To: at}, nodes: []string{projection.Unbound}, livePods: map[string]bool{}}
 	var retold []fact.Fact
 	var gone []snapshot.StaleObject
 	known := map[string]bool{}
