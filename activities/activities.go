@@ -20,16 +20,17 @@ import (
 
 // Activities holds what the activities depend on. Each exported method is one.
 type Activities struct {
-	Store     *store.Store
-	Projector ingest.Projector
-	Rules     episode.Rules
-	Policy    alarm.Policy
-	Renderer  message.Renderer
-	Sender    *delivery.Sender
-	Now       func() time.Time
-	Metrics   *metrics.Metrics
-	Log       *slog.Logger
-	// Wake signals episodes.
+	Store       *store.Store
+	Projector   ingest.Projector
+	Rules       episode.Rules
+	QuietPeriod time.Duration
+	Policy      alarm.Policy
+	Renderer    message.Renderer
+	Sender      *delivery.Sender
+	Now         func() time.Time
+	Metrics     *metrics.Metrics
+	Log         *slog.Logger
+	// Wake signals other workflows.
 	Wake func(context.Context, []ingest.Wake) error
 }
 

@@ -5,12 +5,13 @@ import (
 	"slices"
 	"time"
 
-	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/core/workload"
+	"github.com/nodefall/nodefall/internal/ingest"
+	"github.com/nodefall/nodefall/internal/ingest/follow"
 )
 
 // CorrelateInput says what may have changed in an episode.
@@ -36,6 +37,8 @@ type Summary struct {
 	Severe bool   `json:"severe"`
 	// Outstanding is set while a loss is unsettled or a service is not back.
 	Outstanding bool `json:"outstanding"`
+	// GivesUpAt is when the wait for a lost Node to become known runs out.
+	GivesUpAt time.Time `json:"givesUpAt,omitzero"`
 
 	// Revision is the message's, and Undelivered is set while there is something to
 	// tell Slack. CorrelateEpisode leaves both empty.
@@ -50,14 +53,7 @@ func (a *Activities) CorrelateEpisode(ctx context.Context, input CorrelateInput)
 	if err != nil {
 		return Summary{}, temporal.NewNonRetryableApplicationError(err.Error(), "InvalidEpisodeID", nil)
 	}
-	if activity.GetInfo(ctx).Attempt > 1 {
-		// The attempt before may only be frozen. It must be shut out even if this one finds nothing to save.
-		// An attempt as a local activity needs none of this: its deadline has passed before another begins.
-		if err := a.Store.RaiseEpisodeRevision(ctx, input.ID); err != nil {
-			return Summary{}, err
-		}
-	}
-	revision, err := a.Store.EpisodeRevision(ctx, input.ID)
+	guard, err := a.guard(ctx, input.ID)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -69,7 +65,7 @@ func (a *Activities) CorrelateEpisode(ctx context.Context, input CorrelateInput)
 		previous = episode.New(id, a.Projector.Bucket)
 	}
 
-	correlator := episode.Correlator{View: a.Store, Rules: a.Rules}
+	correlator := episode.Correlator{View: a.Store, Dips: a.Store, Rules: a.Rules}
 	request := episode.Request{Nodes: input.Nodes, All: input.All, FindLosses: input.FindLosses, Now: a.Now().UTC()}
 	next, err := correlator.Correlate(ctx, previous, request)
 	if err != nil || len(next.Losses) == 0 {
@@ -82,7 +78,47 @@ func (a *Activities) CorrelateEpisode(ctx context.Context, input CorrelateInput)
 	if len(earlier) > 0 {
 		next.Continues = next.PreviousID()
 	}
-	return summarize(next), a.Store.SaveEpisode(ctx, revision, previous, next)
+	if err := a.Store.SaveEpisode(ctx, guard, previous, next.Episode); err != nil {
+		return Summary{}, err
+	}
+	summary := summarize(next.Episode)
+	settles, givesUp := a.Rules.Deadlines(next.Episode)
+	summary.GivesUpAt = givesUp
+	return summary, a.handOver(ctx, next, input, settles)
+}
+
+// handOver tells the cluster's dips of new hits, and asks to be woken when the feed has got far enough to settle a loss.
+func (a *Activities) handOver(ctx context.Context, answer episode.Answer, input CorrelateInput, settles time.Time) error {
+	cluster := answer.ClusterID()
+	if cluster.IsUnknown() {
+		return nil
+	}
+	followed, err := a.Store.FollowedCluster(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	var news []follow.News
+	for family, since := range answer.Unrecorded {
+		news = append(news, follow.News{Family: family, Since: since})
+	}
+	for _, loss := range answer.Losses {
+		if input.FindLosses || slices.Contains(answer.UnrecordedNodes, loss.Node) {
+			news = append(news, follow.News{LostNode: loss.Node, Since: loss.At})
+		}
+	}
+	// Whatever the episode did not take from the records, it must take from them once they have caught up.
+	_, otherCoverage := answer.Coverage.DiffersFrom(followed.Coverage)
+	if otherCoverage || followed.Cluster != cluster || len(answer.Unrecorded) > 0 && len(input.Nodes) > 0 {
+		news = append(news, follow.News{Episode: answer.ID})
+	}
+	wakes := make([]ingest.Wake, len(news))
+	for i := range news {
+		wakes[i] = ingest.Wake{Workflow: follow.WorkflowID(cluster), News: news[i]}
+	}
+	if err := a.Wake(ctx, wakes); err != nil {
+		return err
+	}
+	return a.waitForFeed(ctx, followed, cluster, answer.ID, settles)
 }
 
 func summarize(e episode.Episode) Summary {
@@ -91,11 +127,7 @@ func summarize(e episode.Episode) Summary {
 		End: e.End, FirstLoss: e.Losses[0].At, Losses: len(e.Losses), Pods: user + system,
 		Impact: string(e.Impact()), Severe: e.Severe(), Outstanding: e.Outstanding(),
 	}
-	// An overdue service is severe, but may rank below a harmless one that lost more of its Pods.
-	worst := slices.IndexFunc(e.Workloads, workload.Row.Severe)
-	if worst < 0 {
-		worst = slices.IndexFunc(e.Workloads, func(r workload.Row) bool { return r.Service != nil })
-	}
+	worst := slices.IndexFunc(e.Workloads, func(r workload.Row) bool { return r.Service != nil })
 	if worst >= 0 {
 		summary.WorstService = e.Workloads[worst].QualifiedName()
 	}

@@ -2,8 +2,12 @@ package activities
 
 import (
 	"context"
+	"slices"
 
+	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/notify/delivery"
+	"github.com/nodefall/nodefall/internal/notify/message"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 )
 
@@ -11,7 +15,7 @@ import (
 // the draft. It reads no Pod or Node, and does not call Slack.
 func (a *Activities) RenderEpisode(ctx context.Context, id string) (delivery.Result, error) {
 	defer heartbeat(ctx)()
-	revision, err := a.Store.EpisodeRevision(ctx, id)
+	guard, err := a.Store.Guard(ctx, id)
 	if err != nil {
 		return delivery.Result{}, err
 	}
@@ -19,24 +23,18 @@ func (a *Activities) RenderEpisode(ctx context.Context, id string) (delivery.Res
 	if err != nil || !stored {
 		return delivery.Result{Outcome: delivery.NotDue}, err
 	}
-	var previous outbox.Entry
-	if e.Continues != "" {
-		entries, err := a.Store.Outbox(ctx, e.Continues)
-		if err != nil {
-			return delivery.Result{}, err
-		}
-		previous = entries[e.Continues]
+	related, err := a.related(ctx, e)
+	if err != nil {
+		return delivery.Result{}, err
 	}
-
 	post, postReason := a.Policy.ShouldPost(e)
-	decision := a.Policy.Decide(e)
-	draft := a.Renderer.Draft(e, decision, previous.Permalink())
+	draft := a.Renderer.Draft(e, related)
 
 	var desiredBefore int
-	entry, err := a.Store.UpdateEpisodeOutbox(ctx, id, revision, func(entry *outbox.Entry) {
+	entry, err := a.Store.UpdateGuardedOutbox(ctx, guard, id, func(entry *outbox.Entry) {
 		desiredBefore = entry.Desired
 		entry.Cluster, entry.Since = e.ClusterID(), e.Losses[0].At
-		entry.Revise(draft, a.suppression(post))
+		entry.Revise(draft, outbox.Suppression(a.Sender.Shadow, post))
 	})
 	if err != nil {
 		return delivery.Result{}, err
@@ -44,9 +42,37 @@ func (a *Activities) RenderEpisode(ctx context.Context, id string) (delivery.Res
 	if entry.Desired != desiredBefore {
 		summary := summarize(e)
 		a.Log.Info("episode revised", "episode", id, "revision", entry.Desired, "losses", summary.Losses, "pods", summary.Pods,
-			"impact", summary.Impact, "post", post, "postReason", postReason, "alarmReason", decision.Reason)
+			"impact", summary.Impact, "post", post, "postReason", postReason)
 	}
 	return a.Sender.Result(delivery.Done, &entry), nil
+}
+
+// related finds the messages that an episode's links to.
+func (a *Activities) related(ctx context.Context, e episode.Episode) (related message.Related, err error) {
+	if e.Continues != "" {
+		entries, err := a.Store.Outbox(ctx, e.Continues)
+		if err != nil {
+			return related, err
+		}
+		related.PreviousURL = new(entries[e.Continues]).Permalink()
+	}
+	if !e.Severe() {
+		return related, nil
+	}
+	incidents, err := a.incidentsOf(ctx, e.ID)
+	if err != nil {
+		return related, err
+	}
+	entries, err := a.Store.OutboxOfIncidents(ctx, incidents...)
+	for _, id := range incidents {
+		link := message.IncidentLink{ShortID: projection.ShortID(id)}
+		// The entries are in order, so the one in the cluster's own channel comes first.
+		if i := slices.IndexFunc(entries, func(e outbox.Entry) bool { return e.Incident == id && e.Permalink() != "" }); i >= 0 {
+			link.URL = entries[i].Permalink()
+		}
+		related.Incidents = append(related.Incidents, link)
+	}
+	return related, err
 }
 
 // RenderSilence saves the notice that we want Slack to show.
@@ -59,19 +85,8 @@ func (a *Activities) RenderSilence(ctx context.Context, silence Silence) (delive
 		// Only its end revises a notice, so a frozen attempt cannot bring the silence back.
 		if e.Desired == 0 || over {
 			e.Cluster, e.Since = silence.Cluster, silence.Since
-			e.Revise(draft, a.suppression(true))
+			e.Revise(draft, outbox.Suppression(a.Sender.Shadow, true))
 		}
 	})
 	return a.Sender.Result(delivery.Done, &entry), err
-}
-
-// suppression says why a message is kept out of Slack, if it is.
-func (a *Activities) suppression(post bool) outbox.State {
-	switch {
-	case a.Sender.Shadow:
-		return outbox.Shadow
-	case !post:
-		return outbox.Withheld
-	}
-	return ""
 }

@@ -2,39 +2,26 @@ package starter
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/nodefall/nodefall/internal/app/config"
-	"github.com/nodefall/nodefall/internal/core/fact"
-	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/ingest"
-	"github.com/nodefall/nodefall/internal/text/markdown"
 	"github.com/nodefall/nodefall/workflows"
 )
 
 const (
 	// signalSpacing keeps two starters under Temporal's five signals a second for one workflow.
 	signalSpacing  = 400 * time.Millisecond
-	signalTimeout  = 10 * time.Second
-	nodesPerSignal = 1000
-)
-
-// The Keyword search attributes that episodes carry, in a namespace that has them.
-const (
-	AttributeShortID = "NodefallID"
-	AttributeCluster = "NodefallCluster"
+	wakesPerSignal = 1000
+	// occasionMemory is how long a wake that every fact repeats is left at one signal.
+	occasionMemory = time.Minute
 )
 
 // Signaller starts and signals workflows.
@@ -42,58 +29,59 @@ type Signaller struct {
 	temporal client.Client
 	log      *slog.Logger
 
-	taskQueue    string
-	episodeInput workflows.EpisodeInput
-	clusterWait  time.Duration
+	taskQueue     string
+	episodeInput  workflows.EpisodeInput
+	incidentInput workflows.IncidentInput
+	clusterWait   time.Duration
+	spacing       time.Duration
 
 	withoutAttributes atomic.Bool
 
 	mu sync.Mutex
-	// next holds, for each episode that is being signalled, the signal that is still gathering Nodes.
+	// next holds, for each workflow that is being signalled, the signal that is still gathering wakes.
 	next map[string]*nextSignal
+	// signalled holds when the wakes that have an occasion were last sent.
+	signalled map[ingest.Wake]time.Time
 }
 
 type nextSignal struct {
-	nodes map[string]bool
+	wakes map[ingest.Wake]bool
 	sent  chan struct{}
 	err   error
 }
 
 func newSignal() *nextSignal {
-	return &nextSignal{nodes: map[string]bool{}, sent: make(chan struct{})}
+	return &nextSignal{wakes: map[ingest.Wake]bool{}, sent: make(chan struct{})}
 }
 
 // NewSignaller returns a signaller on an open connection.
 func NewSignaller(temporal client.Client, settings *config.Settings, log *slog.Logger) *Signaller {
 	return &Signaller{
-		temporal:     temporal,
-		log:          log,
-		taskQueue:    settings.TaskQueue,
-		episodeInput: workflows.EpisodeInput{Grace: settings.Grace.Get(), Watch: settings.RecoveryWatch.Get()},
-		clusterWait:  settings.ClusterWait.Get(),
-		next:         map[string]*nextSignal{},
+		temporal:      temporal,
+		log:           log,
+		taskQueue:     settings.TaskQueue,
+		episodeInput:  workflows.EpisodeInput{Grace: settings.Grace.Get(), Watch: settings.RecoveryWatch.Get()},
+		incidentInput: workflows.IncidentInput{QuietPeriod: settings.QuietPeriod.Get()},
+		clusterWait:   settings.ClusterWait.Get(),
+		spacing:       signalSpacing,
+		next:          map[string]*nextSignal{},
+		signalled:     map[ingest.Wake]time.Time{},
 	}
 }
 
-// Wake returns once each episode has been signalled. An episode's first signal
+// WithoutSpacing is for a worker, whose activities are paced by their workflows. Call it before any other method.
+func (s *Signaller) WithoutSpacing() *Signaller {
+	s.spacing = 0
+	return s
+}
+
+// Wake returns once each workflow has been signalled. A workflow's first signal
 // goes at once; those of a burst share the next one.
 func (s *Signaller) Wake(ctx context.Context, wakes []ingest.Wake) error {
 	if len(wakes) == 0 {
 		return nil
 	}
-	joined := map[*nextSignal]bool{}
-	s.mu.Lock()
-	for _, wake := range wakes {
-		if s.next[wake.Episode] == nil {
-			s.next[wake.Episode] = newSignal()
-			go s.sendWhileBusy(wake.Episode)
-		}
-		signal := s.next[wake.Episode]
-		signal.nodes[wake.Node] = true
-		joined[signal] = true
-	}
-	s.mu.Unlock()
-	for signal := range joined {
+	for signal := range s.join(wakes) {
 		select {
 		case <-signal.sent:
 			if signal.err != nil {
@@ -106,78 +94,56 @@ func (s *Signaller) Wake(ctx context.Context, wakes []ingest.Wake) error {
 	return nil
 }
 
-func (s *Signaller) sendWhileBusy(episode string) {
-	for {
-		s.mu.Lock()
-		signal := s.next[episode]
-		if len(signal.nodes) == 0 {
-			delete(s.next, episode)
-			s.mu.Unlock()
-			return
+func (s *Signaller) join(wakes []ingest.Wake) map[*nextSignal]bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	joined := map[*nextSignal]bool{}
+	for _, wake := range wakes {
+		if time.Since(s.signalled[wake]) < occasionMemory {
+			continue
 		}
-		s.next[episode] = newSignal()
-		s.mu.Unlock()
+		if s.next[wake.Workflow] == nil {
+			s.next[wake.Workflow] = newSignal()
+			go s.sendWhileBusy(wake.Workflow)
+		}
+		signal := s.next[wake.Workflow]
+		signal.wakes[wake] = true
+		joined[signal] = true
+	}
+	return joined
+}
 
-		for nodes := range slices.Chunk(slices.Sorted(maps.Keys(signal.nodes)), nodesPerSignal) {
-			if signal.err == nil {
-				signal.err = s.signalWithStart(context.Background(), episode, workflows.SignalNodes, nodes)
-			}
+func (s *Signaller) sendWhileBusy(workflow string) {
+	for signal := s.takeNext(workflow); signal != nil; signal = s.takeNext(workflow) {
+		wakes := slices.Collect(maps.Keys(signal.wakes))
+		if signal.err = s.send(context.Background(), workflow, wakes); signal.err == nil {
+			s.remember(wakes)
 		}
 		close(signal.sent)
-		time.Sleep(signalSpacing)
+		time.Sleep(s.spacing)
 	}
 }
 
-// Recorrelate has an episode worked out again, and starts its workflow if that has closed.
-func (s *Signaller) Recorrelate(ctx context.Context, episode string) error {
-	return s.signalWithStart(ctx, episode, workflows.SignalRecorrelate, nil)
+// takeNext returns nil, and forgets the workflow, if nothing has gathered for it.
+func (s *Signaller) takeNext(workflow string) *nextSignal {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	signal := s.next[workflow]
+	if len(signal.wakes) == 0 {
+		delete(s.next, workflow)
+		return nil
+	}
+	s.next[workflow] = newSignal()
+	return signal
 }
 
-func (s *Signaller) signalWithStart(ctx context.Context, episode, signal string, nodes []string) error {
-	id, err := projection.ParseEpisodeID(episode)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, signalTimeout)
-	defer cancel()
-	short := projection.ShortID(episode)
-	options := client.StartWorkflowOptions{
-		ID: episode, TaskQueue: s.taskQueue,
-		StaticSummary: fmt.Sprintf("Episode %s: Nodes lost in %s, %s", short, markdown.Code(id.Cluster.Name), markdown.Code(id.Group)),
-		// Unlike the current details, these show without a worker.
-		StaticDetails: workflows.RecorrelateHint(episode),
-	}
-	withAttributes := !s.withoutAttributes.Load()
-	if withAttributes {
-		options.TypedSearchAttributes = temporal.NewSearchAttributes(
-			temporal.NewSearchAttributeKeyKeyword(AttributeShortID).ValueSet(short),
-			temporal.NewSearchAttributeKeyKeyword(AttributeCluster).ValueSet(id.Cluster.Name),
-		)
-	}
-	_, err = s.temporal.SignalWithStartWorkflow(ctx, episode, signal, nodes, options, workflows.Episode, s.episodeInput)
-	if invalid, ok := errors.AsType[*serviceerror.InvalidArgument](err); ok && withAttributes && strings.Contains(strings.ToLower(invalid.Message), "search attribute") {
-		if !s.withoutAttributes.Swap(true) {
-			s.log.Info("the Temporal namespace lacks the optional search attributes", "names", AttributeShortID+", "+AttributeCluster)
+func (s *Signaller) remember(wakes []ingest.Wake) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.signalled, func(_ ingest.Wake, at time.Time) bool { return time.Since(at) >= occasionMemory })
+	for _, wake := range wakes {
+		if wake.Occasion != "" {
+			s.signalled[wake] = time.Now()
 		}
-		return s.signalWithStart(ctx, episode, signal, nodes)
 	}
-	if err != nil {
-		return fmt.Errorf("signal episode %s: %w", episode, err)
-	}
-	return nil
-}
-
-// awaitCluster hands a VM that matches no cluster to a Resolve workflow. A
-// redelivery finds that workflow running.
-func (s *Signaller) awaitCluster(ctx context.Context, loss fact.Fact) error {
-	ctx, cancel := context.WithTimeout(ctx, signalTimeout)
-	defer cancel()
-	_, err := s.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: "resolve/" + loss.Cluster.Project + "/" + loss.Name + "/" + loss.ID, TaskQueue: s.taskQueue,
-		StaticSummary: "Finding the cluster of the lost VM " + markdown.Code(loss.Name),
-	}, workflows.Resolve, workflows.ResolveInput{Loss: loss, Wait: s.clusterWait})
-	if err != nil {
-		return fmt.Errorf("start resolving %s: %w", loss.Name, err)
-	}
-	return nil
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/nodefall/nodefall/internal/store"
 )
 
-// Starter stores facts and signals the episodes that they concern.
+// Starter stores facts and signals the workflows that they concern.
 type Starter struct {
 	*Signaller
 	projector ingest.Projector
@@ -39,7 +39,7 @@ func New(s *store.Store, temporal client.Client, settings *config.Settings, m *m
 }
 
 // Apply stores facts from a source other than a subscription, and returns once
-// every episode that they concern has been signalled. It is safe to repeat.
+// every workflow that they concern has been signalled. It is safe to repeat.
 func (s *Starter) Apply(ctx context.Context, facts []fact.Fact) ([]ingest.Result, error) {
 	results, err := s.projector.Apply(ctx, facts)
 	if err != nil {

@@ -48,16 +48,17 @@ func New(s *store.Store, temporal client.Client, settings *config.Settings, m *m
 		silenceAfter:    settings.SilenceAfter.Get(),
 		shutdownTimeout: settings.ShutdownTimeout.Get(),
 		activities: &activities.Activities{
-			Store:     s,
-			Projector: ingest.Projector{Store: s, Options: settings.IngestOptions()},
-			Rules:     settings.Rules(),
-			Policy:    settings.AlarmPolicy(),
-			Renderer:  settings.Renderer(),
-			Sender:    &delivery.Sender{Options: settings.DeliveryOptions(), Store: s, Slack: slackClient, Log: log, FirstPost: m.FirstPost.Observe},
-			Now:       time.Now,
-			Metrics:   m,
-			Log:       log,
-			Wake:      starter.NewSignaller(temporal, settings, log).Wake,
+			Store:       s,
+			Projector:   ingest.Projector{Store: s, Options: settings.IngestOptions()},
+			Rules:       settings.Rules(),
+			QuietPeriod: settings.QuietPeriod.Get(),
+			Policy:      settings.AlarmPolicy(),
+			Renderer:    settings.Renderer(),
+			Sender:      &delivery.Sender{Options: settings.DeliveryOptions(), Store: s, Slack: slackClient, Log: log, FirstPost: m.FirstPost.Observe},
+			Now:         time.Now,
+			Metrics:     m,
+			Log:         log,
+			Wake:        starter.NewSignaller(temporal, settings, log).WithoutSpacing().Wake,
 		},
 	}
 }
@@ -65,6 +66,8 @@ func New(s *store.Store, temporal client.Client, settings *config.Settings, m *m
 // RegisterWorkflows registers every workflow, with a worker or with a replayer of saved histories.
 func RegisterWorkflows(registry interface{ RegisterWorkflow(any) }) {
 	registry.RegisterWorkflow(workflows.Episode)
+	registry.RegisterWorkflow(workflows.Dips)
+	registry.RegisterWorkflow(workflows.Incident)
 	registry.RegisterWorkflow(workflows.Resolve)
 	registry.RegisterWorkflow(workflows.Silence)
 }

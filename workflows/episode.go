@@ -13,7 +13,7 @@ import (
 type EpisodeInput struct {
 	// Grace is how long to stay open after the bucket's end and the last signal.
 	Grace time.Duration `json:"grace"`
-	// Watch is how long after the last signal to wait for settling and recovery.
+	// Watch is how long after the last signal to stay open for settling and recovery.
 	Watch time.Duration `json:"watch"`
 	// Carried is set when a run continues an earlier one.
 	Carried *EpisodeState `json:"carried,omitempty"`
@@ -30,8 +30,8 @@ type EpisodeState struct {
 	All   bool     `json:"all,omitempty"`
 }
 
-// Episode is the only writer of one episode. It correlates on each signal and on a
-// backing-off timer, keeps its message true, and closes when all has been quiet.
+// Episode is the only writer of one episode. It correlates on each signal,
+// keeps its message true, and closes when all has been quiet.
 func Episode(ctx workflow.Context, input EpisodeInput) (EpisodeState, error) {
 	schedule := &episodeSchedule{id: workflow.GetInfo(ctx).WorkflowExecution.ID, input: input}
 	schedule.LastSignal = workflow.Now(ctx)
@@ -43,6 +43,7 @@ func Episode(ctx workflow.Context, input EpisodeInput) (EpisodeState, error) {
 	}
 	run := (&episodeRun{episodeSchedule: schedule}).run
 	if isHistoryV1(ctx) {
+		schedule.polls = true
 		run = (&episodeV1{episodeSchedule: schedule}).run
 	}
 	err := run(withRetries(ctx))
@@ -69,6 +70,9 @@ func (e *episodeRun) run(ctx workflow.Context) error {
 		due, more := e.nextCorrelation(now)
 		var err error
 		switch {
+		case e.linksDue():
+			e.message.newlyPosted = false
+			_, err = execute(ctx, "Have the incident link to the message", act.WakeIncidentsOf, e.id)
 		case !more && e.message.done():
 			return nil
 		case e.message.shouldContinueAsNew(ctx):
@@ -88,8 +92,10 @@ func (e *episodeRun) run(ctx workflow.Context) error {
 }
 
 func (e *episodeRun) woken(ctx workflow.Context) bool {
-	return e.hasNewSignal(ctx) || e.message.err != nil || e.message.shouldContinueAsNew(ctx)
+	return e.hasNewSignal(ctx) || e.linksDue() || e.message.err != nil || e.message.shouldContinueAsNew(ctx)
 }
+
+func (e *episodeRun) linksDue() bool { return e.message.newlyPosted && e.Severe }
 
 // correlateAndRender words the message even if the answer is the same, since
 // the settings, or the message that this one links to, may have changed.

@@ -22,6 +22,8 @@ type messageKeeper struct {
 	stepRunner
 	// editing is set while an edit's activity runs, and not while an edit waits for its turn.
 	editing bool
+	// newlyPosted is set once the message has a new address, which others may want to link to.
+	newlyPosted bool
 	// watched holds the ts of the messages whose duplicates are being looked for.
 	watched map[string]bool
 }
@@ -42,7 +44,8 @@ func (k *messageKeeper) post(ctx workflow.Context) error {
 	if err != nil || step == nil {
 		return err
 	}
-	_, err = k.runAndWaitIfThrottled(ctx, postSummary(*step), act.PostMessage, *step)
+	result, err := k.runAndWaitIfThrottled(ctx, postSummary(*step), act.PostMessage, *step)
+	k.newlyPosted = k.newlyPosted || result.Outcome == delivery.Done
 	return err
 }
 
@@ -95,6 +98,7 @@ func (k *messageKeeper) ruleOutEarlierPost(ctx workflow.Context, step delivery.S
 		case delivery.Found:
 			step.Copy = search.Copies[0]
 			_, err := k.run(ctx, "Found it: adopt the "+what+" "+step.Copy.TS+", and do not post again", act.AdoptPost, step)
+			k.newlyPosted = k.newlyPosted || step.Kind == outbox.Main
 			return nil, err
 		case delivery.NotFoundYet:
 			if err := sleep(ctx, search.Wait, "Not found yet: wait for Slack's history to catch up"); err != nil {

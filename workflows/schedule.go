@@ -28,6 +28,11 @@ type episodeSchedule struct {
 	id    string
 	input EpisodeInput
 
+	// polls is set for history v1, which looks again on a timer.
+	polls bool
+
+	// nudged is set by any signal, also one that names no Node.
+	nudged       bool
 	correlatedAt time.Time
 	// finalPassDone is set when the last correlation was the whole one that precedes closing.
 	finalPassDone bool
@@ -39,6 +44,7 @@ func (s *episodeSchedule) takeSignals(ctx workflow.Context) {
 	nodes := workflow.GetSignalChannel(ctx, SignalNodes)
 	for names := []string(nil); nodes.ReceiveAsync(&names); names = nil {
 		s.Nodes = append(s.Nodes, names...)
+		s.nudged = !s.polls
 		s.LastSignal = workflow.Now(ctx)
 	}
 	slices.Sort(s.Nodes)
@@ -49,7 +55,7 @@ func (s *episodeSchedule) takeSignals(ctx workflow.Context) {
 	}
 }
 
-func (s *episodeSchedule) signalled() bool { return len(s.Nodes) > 0 || s.All }
+func (s *episodeSchedule) signalled() bool { return len(s.Nodes) > 0 || s.All || s.nudged }
 
 // hasNewSignal is false while a correlation is already due, since more signals need not restart its timer.
 func (s *episodeSchedule) hasNewSignal(ctx workflow.Context) bool {
@@ -57,7 +63,7 @@ func (s *episodeSchedule) hasNewSignal(ctx workflow.Context) bool {
 	return unread > 0 && !s.signalled()
 }
 
-// closesAt is when the episode stops waiting for more evidence.
+// closesAt is when the workflow closes. A later signal starts it again.
 func (s *episodeSchedule) closesAt() time.Time {
 	bucketEnd := projection.Earliest(s.End, s.LastSignal.Add(maxBucket))
 	at := projection.Latest(bucketEnd, s.LastSignal).Add(s.input.Grace)
@@ -68,14 +74,16 @@ func (s *episodeSchedule) closesAt() time.Time {
 }
 
 // nextCorrelation returns when to correlate again, and false if there is no need to.
-// The timer goes on once all looks settled, because facts about a service's other
-// Nodes arrive in any order and wake nobody.
 func (s *episodeSchedule) nextCorrelation(now time.Time) (time.Time, bool) {
 	switch {
 	case s.correlatedAt.IsZero():
 		return now, true
 	case s.signalled():
 		return s.correlatedAt.Add(signalSpacing), true
+	case !s.polls && !s.GivesUpAt.IsZero():
+		return projection.Latest(s.GivesUpAt, s.correlatedAt.Add(signalSpacing)), true
+	case !s.polls:
+		return s.closesAt(), !s.finalPassDone
 	}
 	poll := s.correlatedAt.Add(pollInterval(s.correlatedAt.Sub(s.LastSignal), longestPoll))
 	return projection.Earliest(poll, s.closesAt()), !s.finalPassDone
@@ -86,7 +94,7 @@ func (s *episodeSchedule) correlate(ctx workflow.Context, run func(activities.Co
 	finalPass := !s.signalled() && !s.correlatedAt.IsZero() && !workflow.Now(ctx).Before(s.closesAt())
 	n := min(len(s.Nodes), nodesPerCorrelation)
 	input := activities.CorrelateInput{ID: s.id, Nodes: s.Nodes[:n], All: s.All || finalPass, FindLosses: s.All}
-	s.Nodes, s.All = s.Nodes[n:], false
+	s.Nodes, s.All, s.nudged = s.Nodes[n:], false, false
 
 	summary, err := run(input)
 	if err != nil {
@@ -112,7 +120,7 @@ func correlateSummary(input activities.CorrelateInput) string {
 	case len(input.Nodes) > 1:
 		return fmt.Sprintf("Work out the impact, after news of %d Nodes", len(input.Nodes))
 	}
-	return "Look for recoveries and late facts"
+	return "Look at the dips and the feed again"
 }
 
 // timerSummary says what the wait for a correlation is for.
@@ -123,7 +131,7 @@ func (s *episodeSchedule) timerSummary(due time.Time) string {
 	case due.Equal(s.closesAt()):
 		return "Wait for a signal, or until it is time to close"
 	}
-	return "Wait for a signal, or for the next look"
+	return "Wait for a signal, or until a lost Node must be known"
 }
 
 func (s *episodeSchedule) continueAsNew(ctx workflow.Context) error {

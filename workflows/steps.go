@@ -71,20 +71,27 @@ func (r *stepRunner) whenever(ctx workflow.Context, due func() bool, work func(w
 
 // takePlanFrom runs an activity that may change the record, and notes what it says is left to do.
 func (r *stepRunner) takePlanFrom(activity func() (delivery.Result, error)) (delivery.Result, error) {
+	finish := r.beginStep()
+	result, err := activity()
+	if err == nil { // Any error ends the workflow.
+		finish(result.Plan)
+	}
+	return result, err
+}
+
+// beginStep notes that an activity may change the record. finish takes the plan that it ends with.
+func (r *stepRunner) beginStep() (finish func(delivery.Plan)) {
 	finishedBefore := r.finished
 	r.running++
-	result, err := activity()
-	r.running--
-	if err != nil {
-		return result, err
+	return func(plan delivery.Plan) {
+		r.running--
+		if r.finished == finishedBefore {
+			r.setPlan(plan)
+		} else {
+			r.planMayBeOld = true
+		}
+		r.finished++
 	}
-	if r.finished == finishedBefore {
-		r.setPlan(result.Plan)
-	} else {
-		r.planMayBeOld = true
-	}
-	r.finished++
-	return result, nil
 }
 
 // readPlan drops what it read if a step ended meanwhile, since that may have seen a newer record.

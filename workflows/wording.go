@@ -30,32 +30,59 @@ func postSummary(step delivery.Step) string {
 }
 
 var replyNews = map[alarm.Reason]string{
-	alarm.ServiceNotBack: "a service needs attention",
-	alarm.ServicesBack:   "the services are back",
-	alarm.FalseAlarm:     "it was a false alarm",
+	alarm.Affected:   "a service is out",
+	alarm.FellAgain:  "a service is out again",
+	alarm.GotWorse:   "an outage has got worse",
+	alarm.Reminder:   "a service is still out",
+	alarm.AllClear:   "the services are back",
+	alarm.FalseAlarm: "it was a false alarm",
 }
 
 func replySummary(step delivery.Step) string {
 	switch {
-	case step.Reason == outbox.Outdated:
+	case step.Reason == delivery.Outdated:
 		return "Drop the reply, which was not found and is out of date"
 	case step.TopLevel:
 		return "The thread is closed: post to " + step.Channel + " that " + replyNews[step.Reason]
 	}
-	return "Reply in the thread that " + replyNews[step.Reason]
+	return "Notify that " + replyNews[step.Reason]
 }
 
-// RecorrelateHint says how to have an episode worked out again once its workflow has closed.
-func RecorrelateHint(episodeID string) string {
-	return "A closed workflow takes no signal. To work the episode out again, run `nodefall recorrelate " + projection.ShortID(episodeID) + "`."
+// RecorrelateHint says how to have an episode or an incident worked out again once its workflow has closed.
+func RecorrelateHint(id string) string {
+	return "A closed workflow takes no signal. To work it out again, run `nodefall recorrelate " + projection.ShortID(id) + "`."
+}
+
+func howToRecorrelate(id string, closed bool) string {
+	if closed {
+		return RecorrelateHint(id)
+	}
+	return "Send the `" + SignalRecorrelate + "` signal to work it out again."
+}
+
+func incidentDetails(id string, state IncidentState, closed bool) string {
+	var lines []string
+	switch {
+	case state.MergedInto != "":
+		lines = append(lines, "Merged into the incident "+projection.ShortID(state.MergedInto)+".")
+	case state.Outage == "":
+		lines = append(lines, "No outage is stored.")
+	default:
+		lines = append(lines, fmt.Sprintf("Worst service: %s. First outage: %s.\n\nServices still out: %d of %d.",
+			markdown.Code(state.WorstService), instant(state.Start), state.Out, state.Services))
+	}
+	if state.FeedBehind {
+		lines = append(lines, "The feed is behind, so nobody is notified until it has caught up.")
+	}
+	for _, message := range state.Messages {
+		lines = append(lines, deliveryDetails(message.Plan))
+	}
+	return strings.Join(append(lines, howToRecorrelate(id, closed)), "\n\n")
 }
 
 // episodeDetails is an episode's state. slack is a sentence on its message.
 func episodeDetails(id string, state EpisodeState, slack string, closed bool) string {
-	next := "Send the `" + SignalRecorrelate + "` signal to work it out again."
-	if closed {
-		next = RecorrelateHint(id)
-	}
+	next := howToRecorrelate(id, closed)
 	if state.Losses == 0 {
 		return "No loss has been read from the store.\n\n" + next
 	}

@@ -12,13 +12,18 @@ import (
 	"github.com/nodefall/nodefall/activities"
 )
 
-// The names of an Episode workflow's signals and query.
+// The names of signals and queries.
 const (
-	// SignalNodes carries the names of Nodes that have a new loss or a late fact.
+	// SignalNodes gives an Episode the names of Nodes that have a new loss or a late fact.
+	// With none, it says that the episode's dips, or the feed, have moved on.
 	SignalNodes = "nodes"
-	// SignalRecorrelate needs no input, and works the whole episode out again.
+	// SignalNews gives Dips a list of what may have changed.
+	SignalNews = "news"
+	// SignalChanged tells an Incident that its stored record or its outages have changed.
+	SignalChanged = "changed"
+	// SignalRecorrelate needs no input, and works a whole Episode or Incident out again.
 	SignalRecorrelate = "recorrelate"
-	// QueryState returns an EpisodeState.
+	// QueryState returns an EpisodeState or an IncidentState.
 	QueryState = "state"
 )
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -60,7 +61,7 @@ func (a *app) read(cmd *cobra.Command, ask func(context.Context, *store.Store) (
 func (a *app) recorrelateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "recorrelate ID",
-		Short: "Work an episode out again, and edit its message if the answer changed",
+		Short: "Work an episode or an incident out again, and edit its message if the answer changed",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := store.OpenExisting(cmd.Context(), a.settings.StoreOptions())
@@ -68,7 +69,7 @@ func (a *app) recorrelateCommand() *cobra.Command {
 				return err
 			}
 			defer s.Close()
-			id, err := s.FullIDOfLosses(cmd.Context(), args[0])
+			id, err := episodeOrIncident(cmd.Context(), s, args[0])
 			if err != nil {
 				return err
 			}
@@ -82,6 +83,19 @@ func (a *app) recorrelateCommand() *cobra.Command {
 	}
 	config.Declare(cmd.Flags(), config.StoreFlags, config.WorkflowFlags)
 	return cmd
+}
+
+// episodeOrIncident turns a full or short ID of either into the full one.
+func episodeOrIncident(ctx context.Context, s *store.Store, id string) (string, error) {
+	found, err := s.Incident(ctx, id)
+	if !errors.Is(err, store.ErrNoIncident) {
+		return found.ID, err
+	}
+	full, err := s.FullIDOfLosses(ctx, id)
+	if errors.Is(err, store.ErrNoEpisode) {
+		err = fmt.Errorf("%w, and `nodefall incidents` the incidents", err)
+	}
+	return full, err
 }
 
 func (a *app) withSignaller(signal func(*starter.Signaller) error) error {

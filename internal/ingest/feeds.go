@@ -12,7 +12,7 @@ import (
 // maxClockLead is how far ahead of our clock a fact may be dated and still move its feed on.
 const maxClockLead = 30 * time.Minute
 
-// clusterFeed is a feed record as it was before the batch.
+// clusterFeed is a feed record as it was before the batch, until advanceFeeds moves it on.
 type clusterFeed struct {
 	projection.Feed
 	// owner is the source that feeds this cluster, under this identity or a shorter one.
@@ -79,7 +79,10 @@ func (b *batch) advanceFeeds(ctx context.Context) error {
 		if !observe(&feed.Feed) {
 			continue
 		}
-		if err := b.Store.UpdateFeed(ctx, cluster, func(stored *projection.Feed) { observe(stored) }); err != nil {
+		if err := b.Store.UpdateFeed(ctx, cluster, func(stored *projection.Feed) {
+			observe(stored)
+			feed.Feed = *stored
+		}); err != nil {
 			return err
 		}
 	}

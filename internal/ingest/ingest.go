@@ -1,4 +1,4 @@
-// Package ingest applies facts to the store, and says which episodes must hear of them.
+// Package ingest applies facts to the store, and says which workflows must hear of them.
 package ingest
 
 import (
@@ -10,6 +10,7 @@ import (
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/core/route"
+	"github.com/nodefall/nodefall/internal/ingest/follow"
 	"github.com/nodefall/nodefall/internal/store"
 )
 
@@ -24,9 +25,15 @@ type Result struct {
 	Wakes []Wake
 }
 
-// Wake asks an episode to look at one of its Nodes again.
+// Wake asks a workflow to look again.
 type Wake struct {
-	Episode, Node string
+	// Workflow is the ID of an episode, of an incident, or of the workflow that follows a cluster's dips.
+	Workflow string
+	// Node is for an episode, and News for the dips. Both may be empty.
+	Node string
+	News follow.News
+	// Occasion is set on a wake that every fact repeats until the workflow has dealt with it.
+	Occasion string
 }
 
 // Options are the settings, and the clock, that applying a fact depends on.
@@ -75,6 +82,10 @@ type item struct {
 	Result
 	// life is that of the fact's Pod, with the fact applied.
 	life projection.Life
+	// namesOwner is set for the first of a Pod's facts to give its owner, which brings all its past into a service.
+	namesOwner bool
+	// hitAt is the time of the first loss that may have hit the Pod, if this fact bears on that.
+	hitAt time.Time
 }
 
 func (p Projector) apply(ctx context.Context, facts []fact.Fact, giveUp bool) ([]Result, error) {
@@ -88,20 +99,34 @@ func (p Projector) apply(ctx context.Context, facts []fact.Fact, giveUp bool) ([
 	// The order matters twice. Nodes are read after Pods are written, so a loss that
 	// this batch does not see is correlated later and sees these Pods. And a feed
 	// advances last, so that it never claims to be past facts that are not yet stored.
-	for _, step := range []func(context.Context) error{b.applyPods, b.applyNodes, b.applyVMs, b.advanceFeeds} {
+	for _, step := range []func(context.Context) error{b.applyPods, b.applyNodes, b.applyVMs, b.advanceFeeds, b.findWakes} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
 	}
 	results := make([]Result, len(facts))
-	wakes := b.waker()
 	for i, it := range b.items {
-		if it.Rejected == "" && !it.Unresolved {
-			it.Wakes = wakes.of(it)
-		}
 		results[i] = it.Result
 	}
 	return results, nil
+}
+
+// findWakes says which workflows must hear of each fact that was applied.
+func (b *batch) findWakes(ctx context.Context) error {
+	episodes := b.waker()
+	byCluster := map[fact.Cluster][]*item{}
+	for _, it := range b.items {
+		if it.Rejected == "" && !it.Unresolved {
+			episodes.wake(it)
+			byCluster[it.Cluster] = append(byCluster[it.Cluster], it)
+		}
+	}
+	for cluster, items := range byCluster {
+		if err := b.wakeFollowers(ctx, cluster, items); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (it *item) note(outcome projection.Outcome) (changed bool) {
@@ -134,6 +159,7 @@ func (b *batch) applyPods(ctx context.Context) error {
 			life := pod.Life()
 			for _, it := range group[key] {
 				it.life = life
+				it.namesOwner = pod.OwnerNamedBy() == it.ID
 			}
 			return changed
 		})
@@ -151,17 +177,22 @@ func (b *batch) locateUIDlessEvents(ctx context.Context, byKey map[string][]*ite
 		if event.life.Node != "" || event.Name == "" {
 			continue
 		}
-		pods, err := projection.FindPods(ctx, b.Store, projection.PodQuery{
-			Cluster: event.Cluster, Index: projection.ByName, Values: []string{event.Namespace + "/" + event.Name},
-		})
-		if err != nil {
+		if err := b.locate(ctx, event); err != nil {
 			return err
-		}
-		for _, pod := range pods {
-			if slices.ContainsFunc(pod.Events, func(e fact.Event) bool { return e.ID == event.ID }) {
-				event.life = pod.Life()
-			}
 		}
 	}
 	return nil
+}
+
+// locate gives an event without a UID the life of the Pod that it happened to.
+func (b *batch) locate(ctx context.Context, event *item) error {
+	pods, err := projection.FindPods(ctx, b.Store, projection.PodQuery{
+		Cluster: event.Cluster, Index: projection.ByName, Values: []string{event.Namespace + "/" + event.Name},
+	})
+	for _, pod := range pods {
+		if slices.ContainsFunc(pod.Events, func(e fact.Event) bool { return e.ID == event.ID }) {
+			event.life = pod.Life()
+		}
+	}
+	return err
 }

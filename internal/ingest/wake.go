@@ -24,21 +24,20 @@ func (b *batch) waker() waker {
 	return w
 }
 
-func (w waker) of(it *item) []Wake {
+func (w waker) wake(it *item) {
 	if len(w.lost) == 0 {
-		return nil
+		return
 	}
 	name := it.Name
 	if it.Kind.AboutPod() {
 		name = it.life.Node
 	}
-	var wakes []Wake
 	for _, loss := range w.lost[projection.NodeKey(it.Cluster, name)].Losses {
-		if wake := (Wake{Episode: loss.Episode, Node: name}); w.mayChange(it, loss) && !slices.Contains(wakes, wake) {
-			wakes = append(wakes, wake)
+		if wake := (Wake{Workflow: loss.Episode, Node: name}); w.mayChange(it, loss) && !slices.Contains(it.Wakes, wake) {
+			it.Wakes = append(it.Wakes, wake)
+			it.hitAt = projection.Sooner(it.hitAt, loss.At)
 		}
 	}
-	return wakes
 }
 
 func (w waker) mayChange(it *item, loss placement.Loss) bool {

@@ -13,8 +13,8 @@ import (
 	"github.com/nodefall/nodefall/internal/store/document"
 )
 
-// errNoEpisode ends the error for an ID that matches nothing.
-var errNoEpisode = errors.New("`nodefall episodes` lists them")
+// ErrNoEpisode ends the error for an ID that matches nothing.
+var ErrNoEpisode = errors.New("`nodefall episodes` lists them")
 
 // FullID turns a full or short episode ID into the full ID of a stored episode.
 func (s *Store) FullID(ctx context.Context, id string) (string, error) {
@@ -33,7 +33,7 @@ func (s *Store) FullID(ctx context.Context, id string) (string, error) {
 // and that only the records of its lost Nodes name. That reads every Node record.
 func (s *Store) FullIDOfLosses(ctx context.Context, id string) (string, error) {
 	full, err := s.FullID(ctx, id)
-	if !errors.Is(err, errNoEpisode) {
+	if !errors.Is(err, ErrNoEpisode) {
 		return full, err
 	}
 	clusters, err := s.clustersOf(ctx, id)
@@ -87,7 +87,7 @@ func onlyMatch(id string, matches []string) (string, error) {
 	case slices.Contains(matches, id):
 		return id, nil
 	case len(matches) == 0:
-		return "", fmt.Errorf("no episode %q is stored; %w", id, errNoEpisode)
+		return "", fmt.Errorf("no episode %q is stored; %w", id, ErrNoEpisode)
 	case len(matches) > 1:
 		return "", fmt.Errorf("%s is short for several episodes: %s", id, strings.Join(matches, ", "))
 	}

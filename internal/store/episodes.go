@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/workload"
 	"github.com/nodefall/nodefall/internal/store/document"
 )
@@ -72,6 +73,18 @@ func (s *Store) Episodes(ctx context.Context, since time.Time) ([]episode.Episod
 	return s.assemble(ctx, found)
 }
 
+// EpisodeIDs is Episodes for one cluster, and reads none of their losses.
+func (s *Store) EpisodeIDs(ctx context.Context, cluster fact.Cluster, since time.Time) ([]string, error) {
+	found, err := s.episodes().find(ctx, document.EpisodesSince, since, everything)
+	var ids []string
+	for _, e := range found {
+		if e.ClusterID() == cluster {
+			ids = append(ids, e.ID)
+		}
+	}
+	return ids, err
+}
+
 func (s *Store) assemble(ctx context.Context, episodes []episode.Episode) ([]episode.Episode, error) {
 	ids := make([]string, len(episodes))
 	for i := range episodes {
@@ -95,8 +108,8 @@ func (s *Store) assemble(ctx context.Context, episodes []episode.Episode) ([]epi
 }
 
 // SaveEpisode writes what differs between two states of an episode. It fails with
-// ErrStaleRevision unless the episode is still at the revision at which previous was read.
-func (s *Store) SaveEpisode(ctx context.Context, revision Revision, previous, next episode.Episode) error {
+// ErrStaleRevision unless the episode is still as it was when the guard was taken.
+func (s *Store) SaveEpisode(ctx context.Context, guard Guard, previous, next episode.Episode) error {
 	var transactions [][]edit
 	for _, losses := range s.lossEdits(previous, next) {
 		transactions = append(transactions, []edit{losses})
@@ -114,10 +127,10 @@ func (s *Store) SaveEpisode(ctx context.Context, revision Revision, previous, ne
 		transactions[last] = append(transactions[last], saveHead)
 	}
 	for _, edits := range transactions {
-		if err := s.transact(ctx, append(edits, s.swapRevision(next.ID, revision, revision+1))...); err != nil {
+		if err := s.transact(ctx, append(edits, s.advance(guard, 1))...); err != nil {
 			return fmt.Errorf("save episode %s: %w", next.ID, err)
 		}
-		revision++
+		guard.revision++
 	}
 	return nil
 }

@@ -13,9 +13,6 @@ type migration func(body []byte) ([]byte, error)
 // A collection has a format of its own, so that a change to one locks older workers out of no other.
 type formats map[document.Collection][]migration
 
-// migrations is empty so far: every collection is at format 1.
-var migrations = formats{}
-
 // current is the format in which a collection's records are written.
 func (f formats) current(collection document.Collection) int { return len(f[collection]) + 1 }
 

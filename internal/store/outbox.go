@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nodefall/nodefall/internal/notify/outbox"
@@ -16,7 +18,7 @@ const (
 
 func (s *Store) outbox() table[outbox.Entry] {
 	return table[outbox.Entry]{s, document.Outbox, func(e *outbox.Entry) document.Document {
-		doc := document.Document{Expires: s.episodeExpiry(e.Since)}
+		doc := document.Document{Fields: document.Fields{document.Name: e.Incident}, Expires: s.episodeExpiry(e.Since)}
 		if e.NeedsSending() {
 			doc.Fields[document.Scope] = needsSending
 		}
@@ -33,6 +35,13 @@ func (s *Store) Outbox(ctx context.Context, ids ...string) (map[string]outbox.En
 	return s.outbox().get(ctx, ids...)
 }
 
+// OutboxOfIncidents returns the delivery records of the incidents' messages, in the order of their IDs.
+func (s *Store) OutboxOfIncidents(ctx context.Context, ids ...string) ([]outbox.Entry, error) {
+	entries, err := s.outbox().find(ctx, document.OutboxByIncident, time.Time{}, ids...)
+	slices.SortFunc(entries, func(a, b outbox.Entry) int { return cmp.Compare(a.ID, b.ID) })
+	return entries, err
+}
+
 // NeedsSending returns the delivery records of which Slack has yet to be told something.
 func (s *Store) NeedsSending(ctx context.Context) ([]outbox.Entry, error) {
 	return s.outbox().find(ctx, document.OutboxToSend, time.Time{}, needsSending)
@@ -47,11 +56,11 @@ func (s *Store) UpdateOutbox(ctx context.Context, id string, change func(*outbox
 	})
 }
 
-// UpdateEpisodeOutbox is UpdateOutbox for a change that was worked out from an episode.
-// It fails with ErrStaleRevision unless the episode is still at that revision.
-func (s *Store) UpdateEpisodeOutbox(ctx context.Context, id string, revision Revision, change func(*outbox.Entry)) (outbox.Entry, error) {
+// UpdateGuardedOutbox is UpdateOutbox for a change that was worked out from other records.
+// It fails with ErrStaleRevision if the guard is stale.
+func (s *Store) UpdateGuardedOutbox(ctx context.Context, guard Guard, id string, change func(*outbox.Entry)) (outbox.Entry, error) {
 	var result outbox.Entry
-	err := s.transact(ctx, s.swapRevision(id, revision, revision), s.outbox().edit([]string{id}, func(_ string, e *outbox.Entry) bool {
+	err := s.transact(ctx, s.check(guard), s.outbox().edit([]string{id}, func(_ string, e *outbox.Entry) bool {
 		e.ID = id
 		change(e)
 		result = *e

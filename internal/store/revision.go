@@ -7,18 +7,21 @@ import (
 	"github.com/nodefall/nodefall/internal/store/document"
 )
 
-// ErrStaleRevision means that an episode was written after the caller read it.
-var ErrStaleRevision = errors.New("the episode has changed since it was read")
+// ErrStaleRevision means that another worker has taken over since the caller began.
+var ErrStaleRevision = errors.New("the record has changed since it was read")
 
-// Revision counts the writes to an episode. Read it before the episode and its facts, and
+// Guard holds the revision of what one workflow writes. Take it before reading any facts, and
 // hand it back with whatever was worked out from them. A worker that was frozen in between
 // is then refused, and cannot store an old answer as a new one.
-type Revision int
+type Guard struct {
+	workflow string
+	revision int
+}
 
 // storedRevision is a record of its own, because a worker that does not know
 // a field drops it when it rewrites the record.
 type storedRevision struct {
-	Revision Revision `json:"revision"`
+	Revision int `json:"revision"`
 }
 
 func (s *Store) revisions() table[storedRevision] {
@@ -27,28 +30,35 @@ func (s *Store) revisions() table[storedRevision] {
 	}}
 }
 
-// EpisodeRevision is 0 for an episode that has no revision stored.
-func (s *Store) EpisodeRevision(ctx context.Context, id string) (Revision, error) {
-	found, err := s.revisions().get(ctx, id)
-	return found[id].Revision, err
+// Guard takes the guard of a workflow's writes.
+func (s *Store) Guard(ctx context.Context, workflow string) (Guard, error) {
+	found, err := s.revisions().get(ctx, workflow)
+	return Guard{workflow, found[workflow].Revision}, err
 }
 
-// RaiseEpisodeRevision shuts out everyone who has read the episode so far.
-func (s *Store) RaiseEpisodeRevision(ctx context.Context, id string) error {
-	_, err := s.revisions().updateOne(ctx, id, func(stored *storedRevision) bool {
+// TakeOver is Guard, and shuts out everyone who has taken it so far.
+func (s *Store) TakeOver(ctx context.Context, workflow string) (Guard, error) {
+	stored, err := s.revisions().updateOne(ctx, workflow, func(stored *storedRevision) bool {
 		stored.Revision++
 		return true
 	})
-	return err
+	return Guard{workflow, stored.Revision}, err
 }
 
-// swapRevision is the part of a transaction that fails it unless the episode is at revision from.
-func (s *Store) swapRevision(id string, from, to Revision) edit {
-	return s.revisions().editOrFail([]string{id}, func(_ string, stored *storedRevision) (bool, error) {
-		if stored.Revision != from {
+// check is the part of a transaction that fails it if the guard is stale. The zero Guard always passes.
+func (s *Store) check(guard Guard) edit { return s.advance(guard, 0) }
+
+// advance is check, and also raises the revision.
+func (s *Store) advance(guard Guard, by int) edit {
+	var keys []string
+	if guard.workflow != "" {
+		keys = append(keys, guard.workflow)
+	}
+	return s.revisions().editOrFail(keys, func(_ string, stored *storedRevision) (bool, error) {
+		if stored.Revision != guard.revision {
 			return false, ErrStaleRevision
 		}
-		stored.Revision = to
-		return to != from, nil
+		stored.Revision += by
+		return by > 0, nil
 	})
 }

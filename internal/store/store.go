@@ -1,4 +1,4 @@
-// Package store keeps the projection, the episodes and their deliveries in a
+// Package store keeps the projection, the episodes, dips and incidents, and their deliveries in a
 // document database.
 package store
 

@@ -47,7 +47,7 @@ func (t trial) run(ctx context.Context, channel string) Finding {
 	}
 	if !copies[0].HasMetadata {
 		return t.found(Warning, "Slack dropped the test message's metadata, so an unconfirmed post is found by its text alone").
-			fix("Declare the event "+slack.EventType+" in the app's manifest, and try again", service(t.settings, "doctor")+" --post")
+			fix("Declare the event "+slack.EpisodeEvent+" in the app's manifest, and try again", service(t.settings, "doctor")+" --post")
 	}
 	return t.found(OK, "sent a test message, read it back by its metadata, and edited it")
 }

@@ -130,3 +130,15 @@ func Counts(byReason map[fact.Reason]int) string {
 	}
 	return cmp.Or(strings.Join(parts, ", "), "none")
 }
+
+// shownNames is how many names of a list are given on one line.
+const shownNames = 3
+
+// Names words a list, of which some more were left out before, such as "a, b, c and 2 more".
+func Names(names []string, omitted int) string {
+	shown := names[:min(len(names), shownNames)]
+	if more := len(names) - len(shown) + omitted; more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), more)
+	}
+	return strings.Join(shown, ", ")
+}

@@ -77,7 +77,7 @@ func (f Finder) OnNode(ctx context.Context, name string, at time.Time) (*Occupan
 	}
 	for _, pod := range placement.Reduce(records) {
 		if pod.Node == name && pod.On(generation, at) {
-			o.Pods = append(o.Pods, f.Rules.System.Describe(pod))
+			o.Pods = append(o.Pods, f.Rules.Describe(pod))
 		}
 	}
 	slices.SortFunc(o.Pods, episode.ComparePods)

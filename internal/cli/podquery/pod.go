@@ -76,7 +76,7 @@ func (f Finder) OfPod(ctx context.Context, name string) (*History, error) {
 }
 
 func (f Finder) stay(ctx context.Context, pod *placement.Pod) (Stay, error) {
-	stay := Stay{Pod: f.Rules.System.Describe(pod), Cluster: pod.Cluster, Node: pod.Node, To: orZero(pod.Ended), Hits: []Hit{}}
+	stay := Stay{Pod: f.Rules.Describe(pod), Cluster: pod.Cluster, Node: pod.Node, To: orZero(pod.Ended), Hits: []Hit{}}
 	stay.Created = orZero(pod.Created)
 	held, causes := currentObstacle(pod)
 	stay.Held, stay.Causes = held, causes.List()

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nodefall/nodefall/internal/core/alarm"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
@@ -39,11 +40,12 @@ type Input struct {
 // Options are the settings that a replay depends on.
 type Options struct {
 	// Cluster is the value of --cluster, and may be empty.
-	Cluster          string
-	Router           route.Router
-	Rules            episode.Rules
-	Bucket, PulseGap time.Duration
-	Renderer         message.Renderer
+	Cluster             string
+	Router              route.Router
+	Rules               episode.Rules
+	Bucket, QuietPeriod time.Duration
+	Policy              alarm.Policy
+	Renderer            message.Renderer
 }
 
 // Export is the projection of a whole input.
@@ -66,7 +68,7 @@ type Export struct {
 // Load reads the whole input.
 func Load(ctx context.Context, options Options, input Input) (*Export, error) {
 	x := &Export{
-		Memory: projection.NewMemory(options.Bucket, options.PulseGap), options: options,
+		Memory: projection.NewMemory(options.Bucket, options.Rules.PulseGap), options: options,
 		read: Read{Ignored: map[fact.Reason]int{}}, skipped: map[fact.Reason]int{}, problems: problems{usable: map[string]bool{}},
 	}
 	if options.Cluster != "" {

@@ -2,20 +2,18 @@ package replay
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/nodefall/nodefall/internal/cli/listing"
+	"github.com/nodefall/nodefall/internal/core/alarm"
+	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/incident"
 	"github.com/nodefall/nodefall/internal/core/projection"
-	"github.com/nodefall/nodefall/internal/notify/message"
 )
 
 // Read counts what the input held.
@@ -51,17 +49,28 @@ type Coverage struct {
 
 // Result is what replay prints.
 type Result struct {
-	Episodes []episode.Episode   `json:"episodes"`
-	Skipped  map[fact.Reason]int `json:"skipped"`
-	Read     Read                `json:"read"`
-	Clusters []Coverage          `json:"clusters"`
+	Episodes  []episode.Episode   `json:"episodes"`
+	Dips      []dip.Dip           `json:"dips"`
+	Incidents []incident.Incident `json:"incidents"`
+	// Notifications are those that a live install would have sent, and Messages counts its top-level messages.
+	Notifications []alarm.Sent        `json:"notifications"`
+	Messages      int                 `json:"messages"`
+	Skipped       map[fact.Reason]int `json:"skipped"`
+	Read          Read                `json:"read"`
+	Clusters      []Coverage          `json:"clusters"`
 
-	renderer message.Renderer
+	groups  []incident.Group
+	options Options
 }
 
-// Episodes correlates every episode in the input, oldest first.
-func (x *Export) Episodes(ctx context.Context) ([]episode.Episode, error) {
-	correlator := episode.Correlator{View: x, Rules: x.options.Rules}
+// findEpisodes correlates every episode in the input, oldest first.
+func (x *Export) findEpisodes(ctx context.Context, dips []dip.Dip) ([]episode.Episode, error) {
+	dipsOf := map[string]dip.List{}
+	for _, d := range dips {
+		for _, id := range d.Episodes {
+			dipsOf[id] = append(dipsOf[id], d)
+		}
+	}
 	lost, episodes := x.LostNodes(), []episode.Episode{}
 	for text := range lost {
 		id, err := projection.ParseEpisodeID(text)
@@ -79,8 +88,10 @@ func (x *Export) Episodes(ctx context.Context) ([]episode.Episode, error) {
 		if lost[e.PreviousID()] != nil {
 			e.Continues = e.PreviousID()
 		}
-		group.Go(func() (err error) {
-			episodes[i], err = correlator.Correlate(ctx, e, episode.Request{Nodes: lost[e.ID]})
+		group.Go(func() error {
+			correlator := episode.Correlator{View: x, Dips: dipsOf[e.ID], Rules: x.options.Rules}
+			answer, err := correlator.Correlate(ctx, e, episode.Request{Nodes: lost[e.ID]})
+			episodes[i] = answer.Episode
 			return err
 		})
 	}
@@ -88,48 +99,32 @@ func (x *Export) Episodes(ctx context.Context) ([]episode.Episode, error) {
 	return slices.DeleteFunc(episodes, func(e episode.Episode) bool { return len(e.Losses) == 0 }), err
 }
 
-// Result returns the episodes, and what was read, skipped and not covered.
+// Result returns the episodes, dips and incidents, and what was read, skipped and not covered.
 func (x *Export) Result(ctx context.Context) (*Result, error) {
-	episodes, err := x.Episodes(ctx)
+	feeds, err := x.Feeds(ctx)
 	if err != nil {
 		return nil, err
 	}
-	feeds, err := x.Feeds(ctx)
-	result := &Result{Episodes: episodes, Skipped: x.skipped, Read: x.read, Clusters: []Coverage{}, renderer: x.options.Renderer}
+	dips, err := x.findDips(ctx, feeds)
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{Dips: dip.Listed(dips), Incidents: []incident.Incident{}, Skipped: x.skipped, Read: x.read, Clusters: []Coverage{}, options: x.options}
+	if result.Episodes, err = x.findEpisodes(ctx, dips); err != nil {
+		return nil, err
+	}
+	for _, e := range result.Episodes {
+		if post, _ := x.options.Policy.ShouldPost(e); post {
+			result.Messages++
+		}
+	}
+	result.groups, result.Notifications = x.findIncidents(dips, feeds)
+	for _, group := range result.groups {
+		result.Incidents = append(result.Incidents, group.Incident)
+		result.Messages += len(x.options.Policy.ByChannel(group.Outages))
+	}
 	for _, feed := range feeds {
 		result.Clusters = append(result.Clusters, Coverage{Cluster: feed.Cluster, Newest: feed.Newest, TrustedSince: feed.TrustedBy(projection.Forever), Gaps: feed.Gaps()})
 	}
-	return result, err
-}
-
-// WriteText writes each episode as on-call would have seen it, then the tally.
-func (r *Result) WriteText(w io.Writer) error {
-	var text strings.Builder
-	losses, unknown := 0, 0
-	for _, e := range r.Episodes {
-		fmt.Fprintf(&text, "%s   %s  %s\n\n", r.renderer.Text(e), e.ShortID, e.ID)
-		losses, unknown = losses+len(e.Losses), unknown+e.Count(episode.Unknown)
-	}
-	if len(r.Episodes) == 0 {
-		text.WriteString("This input shows no lost Node of a cluster.\n\n")
-	}
-	fmt.Fprintf(&text, "Episodes:    %d; Nodes lost: %d\n", len(r.Episodes), losses)
-	fmt.Fprintf(&text, "Entries:     %d; facts: %d; duplicates: %d\n", r.Read.Entries, r.Read.Facts, r.Read.Duplicates)
-	if r.Read.Truncated > 0 {
-		fmt.Fprintf(&text, "Truncated:   %d, of which %d are parts of split entries\n", r.Read.Truncated, r.Read.SplitParts)
-	}
-	fmt.Fprintf(&text, "Ignored:     %s\nSkipped:     %s\n", listing.Counts(r.Read.Ignored), listing.Counts(r.Skipped))
-	fmt.Fprintf(&text, "Not covered: %d of %d losses\n", unknown, losses)
-	for _, c := range r.Clusters {
-		for _, gap := range c.Gaps {
-			fmt.Fprintf(&text, "  %s has a gap from %s to %s.\n", c.Cluster, gap.From.Format(time.RFC3339), gap.To.Format(time.RFC3339))
-		}
-		if c.TrustedSince.IsZero() {
-			fmt.Fprintf(&text, "  %s has no --snapshot, so Nodes and Pods older than the input are not known.\n", c.Cluster)
-		} else {
-			fmt.Fprintf(&text, "  %s is known in full from its snapshot at %s.\n", c.Cluster, c.TrustedSince.Format(time.RFC3339))
-		}
-	}
-	_, err := io.WriteString(w, text.String())
-	return err
+	return result, nil
 }

@@ -65,14 +65,19 @@ func (p Policy) mentionOf(namespace string) string {
 	return ""
 }
 
-// ByChannel sorts outages by the channel that their rule names. The key "" is the cluster's own, whichever that is.
+// ChannelOf returns the channel that a dip's rule names, or "" for the cluster's own, whichever that is.
+func (p Policy) ChannelOf(d *dip.Dip) string {
+	if channel := p.Rules.RuleOf(d).Channel; channel != p.Channel(d.ClusterID()) {
+		return channel
+	}
+	return ""
+}
+
+// ByChannel sorts outages by ChannelOf.
 func (p Policy) ByChannel(outages []dip.Dip) map[string][]dip.Dip {
 	routed := map[string][]dip.Dip{}
 	for _, d := range outages {
-		channel := p.Rules.RuleOf(&d).Channel
-		if channel == p.Channel(d.ClusterID()) {
-			channel = ""
-		}
+		channel := p.ChannelOf(&d)
 		routed[channel] = append(routed[channel], d)
 	}
 	return routed

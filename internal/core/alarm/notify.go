@@ -24,6 +24,7 @@ const (
 	NothingNew       Reason = "nothing-new"
 	CountsMayBeShort Reason = "counts-may-be-short"
 	FeedBehind       Reason = "feed-behind"
+	Merged           Reason = "merged" // another incident speaks for its outages now
 )
 
 // byUrgency is the order in which notifications that are due together go out.

@@ -18,20 +18,19 @@ type clock struct {
 
 // newClock takes the wall time, which is zero in replay, and the newest time that any other source has reached.
 func newClock(feed *projection.Feed, wall, elsewhere time.Time, pulseGap time.Duration) clock {
-	c := clock{feed: feed, now: feed.Newest, gaps: feed.Gaps()}
-	if len(feed.Pulses) == 0 {
-		c.now = projection.Latest(c.now, wall)
-		return c
-	}
-	lastPulse := feed.Pulses[len(feed.Pulses)-1].To
-	switch {
-	case feed.Newest.Sub(lastPulse) > pulseGap:
-		// Facts have resumed ahead of the pulse that will mark the gap.
-		c.gaps = append(c.gaps, projection.Interval{From: lastPulse, To: projection.Forever})
-	case feed.IsBehind(projection.Latest(wall, elsewhere), pulseGap):
+	c := clock{feed: feed, now: EventTime(feed, wall), gaps: feed.GapsSoFar(pulseGap)}
+	if feed.IsBehind(projection.Latest(wall, elsewhere), pulseGap) {
 		c.gaps = append(c.gaps, projection.Interval{From: feed.Newest, To: projection.Forever})
 	}
 	return c
+}
+
+// EventTime is how far time has got for a cluster. A feed that has never had pulses goes by the wall clock, if there is one.
+func EventTime(feed *projection.Feed, wall time.Time) time.Time {
+	if len(feed.Pulses) == 0 {
+		return projection.Latest(feed.Newest, wall)
+	}
+	return feed.Newest
 }
 
 func (c clock) hasPassed(t time.Time) bool { return c.now.After(t) }

@@ -248,6 +248,16 @@ func Listed(dips []Dip) []Dip {
 	return slices.DeleteFunc(append([]Dip{}, dips...), func(d Dip) bool { return d.Tracking.Unlisted })
 }
 
+// IncidentsOf returns the IDs of the incidents that have one of the dips in which an episode had a part.
+func IncidentsOf(dips []Dip, episode string) (ids []string) {
+	for _, d := range dips {
+		if id := d.Tracking.Incident; id != "" && slices.Contains(d.Episodes, episode) && !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
 // Outages leaves out the dips that kept to their rule.
 func Outages(dips []Dip) []Dip {
 	return slices.DeleteFunc(append([]Dip{}, dips...), func(d Dip) bool { return d.Outage == "" })

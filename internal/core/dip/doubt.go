@@ -37,6 +37,9 @@ func noteDoubts(d *Dip, s *service, changes []change, c clock) {
 		named, why := Gap(gap), projection.FeedGap
 		if gap.To.Equal(projection.Forever) {
 			named.To, why = time.Time{}, FeedStalled
+			if !c.hasPassed(span.To) {
+				d.awaitDeadline(span.To) // The doubt is over once the feed has passed the dip.
+			}
 		}
 		d.Gaps = append(d.Gaps, named)
 		doubt(why, gap.From, projection.Earliest(c.feed.TrustedAfter(gap), signOfTrouble(changes, gap.To)))

@@ -60,7 +60,7 @@ func (c Correlator) Correlate(ctx context.Context, previous Episode, request Req
 		Correlator: c, feed: &feed, now: request.Now,
 		reader: placement.NewReader(c.View, feed.Cluster, c.Rules.LookBack), families: map[string]dip.Changes{},
 	}
-	next := Answer{Episode: previous, Coverage: feed.Coverage()}
+	next := Answer{Episode: previous, Coverage: feed.Coverage(c.Rules.PulseGap)}
 	if next.Losses, err = run.losses(ctx, previous, request); err != nil || len(next.Losses) == 0 {
 		return next, err
 	}

@@ -3,6 +3,7 @@ package incident
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -13,8 +14,8 @@ import (
 )
 
 const (
-	// IDPrefix starts every incident's ID, which is also its workflow's.
-	IDPrefix = "incident/"
+	// idPrefix starts every incident's ID, which is also its workflow's.
+	idPrefix = "incident/"
 	idLayout = "20060102T150405Z"
 	// maxNames keeps an incident's record under Firestore's size limit.
 	maxNames = 2000
@@ -45,13 +46,16 @@ type Incident struct {
 }
 
 func newID(cluster fact.Cluster, start time.Time) string {
-	return IDPrefix + cluster.String() + "/" + start.Format(idLayout)
+	return idPrefix + cluster.String() + "/" + start.Format(idLayout)
 }
 
-// IsID reports whether id has the form of an incident's full ID.
-func IsID(id string) bool {
-	_, err := time.Parse(idLayout, id[strings.LastIndexByte(id, '/')+1:])
-	return err == nil && strings.HasPrefix(id, IDPrefix)
+// ClusterOf returns the cluster of an incident's full ID, or false if id is none.
+func ClusterOf(id string) (fact.Cluster, bool) {
+	rest, ok := strings.CutPrefix(id, idPrefix)
+	name, start := path.Split(rest)
+	cluster, clusterErr := fact.ParseCluster(strings.TrimSuffix(name, "/"))
+	_, startErr := time.Parse(idLayout, start)
+	return cluster, ok && clusterErr == nil && startErr == nil
 }
 
 // ClusterID is the cluster's full identity.

@@ -25,11 +25,20 @@ type Lacks struct {
 }
 
 // Coverage sums the record up.
-func (f *Feed) Coverage() Coverage {
-	return Coverage{Gaps: f.Gaps(), Trusted: f.Trusted, Lacks: Lacks{
+func (f *Feed) Coverage(pulseGap time.Duration) Coverage {
+	return Coverage{Gaps: f.GapsSoFar(pulseGap), Trusted: f.Trusted, Lacks: Lacks{
 		Creates: f.Lacks(fact.PodCreated), Statuses: f.Lacks(fact.PodStatus), Readiness: f.LacksReadiness(),
 		Pulses: len(f.Pulses) == 0, Refresh: f.NeedsRefresh,
 	}}
+}
+
+// GapsSoFar is Gaps, and one that ends at Forever if facts have resumed ahead of the pulse that will mark a gap.
+func (f *Feed) GapsSoFar(pulseGap time.Duration) []Interval {
+	gaps := f.Gaps()
+	if n := len(f.Pulses); n > 0 && f.Newest.Sub(f.Pulses[n-1].To) > pulseGap {
+		gaps = append(gaps, Interval{From: f.Pulses[n-1].To, To: Forever})
+	}
+	return gaps
 }
 
 // DiffersFrom reports whether the two differ, and from which event time on. That is zero if they do at all times.

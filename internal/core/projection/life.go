@@ -32,7 +32,10 @@ type Life struct {
 func (p *Pod) Life() Life {
 	life := Life{Terminating: Forever, Unwanted: Forever, Shutdown: Forever, Deleted: Forever}
 	life.Node, life.Placed = p.placement()
-	life.Owner, life.Created = p.owner(), p.created(life.Placed)
+	life.Created = p.created(life.Placed)
+	if e := p.ownerEvent(); e != nil {
+		life.Owner = e.Pod.Owner
+	}
 	deadline := Forever
 	var finished, stopped stopTime
 	for i, e := range p.Events {
@@ -70,18 +73,28 @@ func (p *Pod) Life() Life {
 	return life
 }
 
-// owner is the first that an event gives, unless a later one says more. Records
+// ownerEvent is the first that gives an owner, unless a later one says more. Records
 // of format 1 lack a Pod's template and restart policy, and take a Rollout for a ReplicaSet.
-func (p *Pod) owner() (owner fact.Owner) {
-	for _, e := range p.Events {
+func (p *Pod) ownerEvent() *fact.Event {
+	var first *fact.Event
+	for i := range p.Events {
+		e := &p.Events[i]
 		if e.Pod.Owner.Template != "" || e.Pod.Owner.RunsToCompletion {
-			return e.Pod.Owner
+			return e
 		}
-		if owner.Kind == "" {
-			owner = e.Pod.Owner
+		if first == nil && e.Pod.Owner.Kind != "" {
+			first = e
 		}
 	}
-	return owner
+	return first
+}
+
+// OwnerNamedBy is the ID of the event that gives the Pod its owner, if one does.
+func (p *Pod) OwnerNamedBy() string {
+	if e := p.ownerEvent(); e != nil {
+		return e.ID
+	}
+	return ""
 }
 
 // created prefers the call that created the Pod to the whole seconds inside an object.

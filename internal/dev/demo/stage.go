@@ -14,6 +14,7 @@ import (
 
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/dev/slackstandin"
+	"github.com/nodefall/nodefall/internal/notify/message"
 	"github.com/nodefall/nodefall/internal/store"
 )
 
@@ -83,7 +84,7 @@ func (s *stage) await(ctx context.Context, condition func(episode.Episode) bool)
 		e := episodes[0]
 		entries, err := s.store.Outbox(ctx, e.ID)
 		entry := entries[e.ID]
-		want := s.Settings.Renderer().Draft(e, s.Settings.AlarmPolicy().Decide(e), "")
+		want := s.Settings.Renderer().Draft(e, message.Related{})
 		if err != nil || entry.NeedsSending() || !reflect.DeepEqual(entry.Draft.Post, want.Post) {
 			return done, errors.Join(err, errors.New("the message was not delivered"))
 		}

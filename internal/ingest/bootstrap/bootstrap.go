@@ -14,6 +14,7 @@ import (
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/ingest"
+	"github.com/nodefall/nodefall/internal/ingest/follow"
 	"github.com/nodefall/nodefall/internal/source/snapshot"
 )
 
@@ -174,9 +175,13 @@ func (b Bootstrap) trust(ctx context.Context, result *Result) error {
 		if e.ClusterID() == result.Cluster && (e.Impact().MayUndercount() || e.End.After(result.At)) {
 			result.Wake = append(result.Wake, e.ID)
 			for _, loss := range e.Losses {
-				result.LostNodes = append(result.LostNodes, ingest.Wake{Episode: e.ID, Node: loss.Node})
+				result.LostNodes = append(result.LostNodes, ingest.Wake{Workflow: e.ID, Node: loss.Node})
 			}
 		}
+	}
+	if len(result.Wake) > 0 {
+		// The seeds may be Pods of a service that has a dip.
+		result.LostNodes = append(result.LostNodes, ingest.Wake{Workflow: follow.WorkflowID(result.Cluster), News: follow.News{All: true}})
 	}
 	return err
 }

@@ -63,6 +63,17 @@ func (e *Entry) Notify(decision alarm.Decision, reply Content) {
 	}
 }
 
+// Services are those that somebody has been told of.
+func (n Notices) Services() map[string]bool {
+	services := map[string]bool{}
+	for _, audience := range n.Told {
+		for _, known := range audience.Known {
+			services[known.Service] = true
+		}
+	}
+	return services
+}
+
 // Mentions are the groups that the message itself names: those that its post notifies or notified, while they are out.
 func (e *Entry) Mentions() (groups []string) {
 	if pending := e.Notices.Pending; pending != nil && pending.Kind == Main {

@@ -44,6 +44,14 @@ type Entry struct {
 	FailureState State `json:"trouble,omitempty"`
 }
 
+// IncidentEntryID identifies an incident's message in the channel of a route.
+func IncidentEntryID(incident, route string) string {
+	if route == "" {
+		return incident
+	}
+	return incident + "/" + route
+}
+
 // IsEpisode tells an episode's entry from the others.
 func (e *Entry) IsEpisode() bool {
 	_, err := projection.ParseEpisodeID(e.ID)

@@ -16,6 +16,17 @@ const (
 	Removed   State = "removed"  // the message was deleted, and so was its replacement
 )
 
+// Suppression says why a message is kept out of Slack, if it is.
+func Suppression(shadow, post bool) State {
+	switch {
+	case shadow:
+		return Shadow
+	case !post:
+		return Withheld
+	}
+	return ""
+}
+
 // Status is what `episodes` shows of a delivery.
 type Status struct {
 	State             State     `json:"state"`

@@ -12,20 +12,26 @@ type Collection string
 
 // The collections.
 const (
-	Pods          Collection = "pods"
-	UIDlessEvents Collection = "strays" // Pod events without a UID
-	Nodes         Collection = "nodes"
-	Feeds         Collection = "feeds"
-	Routes        Collection = "routes" // where each lost VM went
-	Episodes      Collection = "episodes"
-	Losses        Collection = "losses"
-	Revisions     Collection = "revisions" // how often each episode has been written
-	Outbox        Collection = "outbox"
-	Pace          Collection = "pace"
+	Pods             Collection = "pods"
+	UIDlessEvents    Collection = "strays" // Pod events without a UID
+	Nodes            Collection = "nodes"
+	Feeds            Collection = "feeds"
+	Routes           Collection = "routes" // where each lost VM went
+	Episodes         Collection = "episodes"
+	Losses           Collection = "losses"
+	Revisions        Collection = "revisions" // guards against a frozen worker
+	Dips             Collection = "dips"
+	Incidents        Collection = "incidents"
+	FollowedClusters Collection = "followed_clusters"
+	FollowedFamilies Collection = "followed_families"
+	Outbox           Collection = "outbox"
+	Pace             Collection = "pace"
 )
 
 // Collections lists every collection.
-var Collections = []Collection{Pods, UIDlessEvents, Nodes, Feeds, Routes, Episodes, Losses, Revisions, Outbox, Pace}
+var Collections = []Collection{
+	Pods, UIDlessEvents, Nodes, Feeds, Routes, Episodes, Losses, Revisions, Outbox, Pace, Dips, Incidents, FollowedClusters, FollowedFamilies,
+}
 
 // Field is a value that documents can be found by.
 type Field int

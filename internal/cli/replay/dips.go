@@ -1,0 +1,90 @@
+package replay
+
+import (
+	"context"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/nodefall/nodefall/internal/core/alarm"
+	"github.com/nodefall/nodefall/internal/core/dip"
+	"github.com/nodefall/nodefall/internal/core/incident"
+	"github.com/nodefall/nodefall/internal/core/placement"
+	"github.com/nodefall/nodefall/internal/core/projection"
+)
+
+// findDips returns every cluster's dips, with the unlisted records of other hits.
+func (x *Export) findDips(ctx context.Context, feeds []projection.Feed) ([]dip.Dip, error) {
+	var all []dip.Dip
+	var mu sync.Mutex
+	keep := func(revisions []dip.Revision) error {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, revision := range revisions {
+			all = append(all, revision.After...)
+		}
+		return nil
+	}
+	var group errgroup.Group
+	cores := runtime.GOMAXPROCS(0)
+	group.SetLimit(cores)
+	for _, feed := range feeds {
+		if !x.options.Router.Ours(feed.Cluster) {
+			continue
+		}
+		hit, err := x.familiesHit(ctx, &feed)
+		if err != nil {
+			return nil, err
+		}
+		for families := range slices.Chunk(slices.Sorted(maps.Keys(hit)), len(hit)/cores+1) {
+			share := dip.Changes{}
+			for _, family := range families {
+				share[family] = hit[family]
+			}
+			group.Go(func() error { return x.finder(&feed).Revise(ctx, share, keep) })
+		}
+	}
+	err := group.Wait()
+	slices.SortFunc(all, dip.Compare)
+	return all, err
+}
+
+func (x *Export) finder(feed *projection.Feed) dip.Finder {
+	rules := x.options.Rules.Rules
+	return dip.Finder{Reader: placement.NewReader(x, feed.Cluster, rules.LookBack), Records: dip.List{}, Rules: rules, Feed: feed}
+}
+
+func (x *Export) familiesHit(ctx context.Context, feed *projection.Feed) (dip.Changes, error) {
+	nodes, err := x.NodesSince(ctx, feed.Cluster, time.Time{})
+	if err != nil {
+		return nil, err
+	}
+	firstLoss := map[string]time.Time{}
+	for _, node := range nodes {
+		if losses := node.Losses(); len(losses) > 0 {
+			firstLoss[node.Name] = losses[0].At
+		}
+	}
+	return x.finder(feed).FamiliesOn(ctx, firstLoss)
+}
+
+// findIncidents groups each cluster's outages, and says who a live install would have notified of them.
+func (x *Export) findIncidents(dips []dip.Dip, feeds []projection.Feed) ([]incident.Group, []alarm.Sent) {
+	var groups []incident.Group
+	sent := []alarm.Sent{}
+	outages := dip.Outages(dips)
+	for _, feed := range feeds {
+		own := slices.DeleteFunc(slices.Clone(outages), func(d dip.Dip) bool { return d.ClusterID() != feed.Cluster })
+		for _, group := range incident.Regroup(own, nil, x.options.QuietPeriod) {
+			groups = append(groups, group)
+			sent = append(sent, x.options.Policy.WouldHaveSent(group, feed.Newest)...)
+		}
+	}
+	slices.SortFunc(groups, func(a, b incident.Group) int { return incident.Compare(a.Incident, b.Incident) })
+	slices.SortStableFunc(sent, func(a, b alarm.Sent) int { return a.At.Compare(b.At) })
+	return groups, sent
+}

@@ -1,0 +1,128 @@
+// Package announce turns a stored incident into the drafts of its messages, one a channel,
+// and into the next notification of each.
+package announce
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/alarm"
+	"github.com/nodefall/nodefall/internal/core/dip"
+	"github.com/nodefall/nodefall/internal/core/incident"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/notify/message"
+	"github.com/nodefall/nodefall/internal/notify/outbox"
+	"github.com/nodefall/nodefall/internal/store"
+)
+
+// Announcer works on a store. It does not call Slack.
+type Announcer struct {
+	Store    *store.Store
+	Policy   alarm.Policy
+	Renderer message.Renderer
+	Shadow   bool
+	Now      func() time.Time
+	Log      *slog.Logger
+}
+
+// Result is an incident, and its delivery records as they now stand.
+type Result struct {
+	incident.Group
+	Entries []outbox.Entry
+	// FeedBehind is set when there may be something to tell people once the feed has caught up.
+	FeedBehind bool
+	// RemindAt is zero if no reminder is due.
+	RemindAt time.Time
+}
+
+// Announce saves what there is to say of an incident now.
+func (a Announcer) Announce(ctx context.Context, guard store.Guard, id string) (Result, error) {
+	s, err := a.read(ctx, id)
+	if err != nil {
+		return Result{}, err
+	}
+	result := Result{Group: s.Group}
+	routed := a.route(s)
+	for _, route := range slices.Sorted(maps.Keys(routed)) {
+		var outcome outcome
+		entry, err := a.Store.UpdateGuardedOutbox(ctx, guard, outbox.IncidentEntryID(id, route), func(e *outbox.Entry) {
+			e.Cluster, e.Since, e.Incident, e.Route = s.ClusterID(), s.Start, id, route
+			outcome = a.revise(e, s, routed[route])
+		})
+		if err != nil {
+			return Result{}, err
+		}
+		if outcome.revised || outcome.Notify != nil {
+			a.Log.Info("incident revised", "incident", id, "route", route, "revision", entry.Desired, "outages", len(routed[route]), "notifyReason", outcome.Reason)
+		}
+		result.Entries = append(result.Entries, entry)
+		result.FeedBehind = result.FeedBehind || outcome.Reason == alarm.FeedBehind
+		result.RemindAt = projection.Sooner(result.RemindAt, outcome.RemindAt)
+	}
+	return result, nil
+}
+
+// route gives each channel its outages. A message that is out keeps the services that it has told
+// people of, even if new settings send them elsewhere, since somebody may be waiting for the all-clear.
+func (a Announcer) route(s *stored) map[string][]dip.Dip {
+	routed := a.Policy.ByChannel(s.Outages)
+	for _, entry := range s.entries {
+		known, outages := entry.Notices.Services(), routed[entry.Route]
+		for _, d := range s.Outages {
+			if known[d.QualifiedName()] && a.Policy.ChannelOf(&d) != entry.Route {
+				outages = append(outages, d)
+			}
+		}
+		routed[entry.Route] = outages
+	}
+	return routed
+}
+
+type outcome struct {
+	alarm.Decision
+	revised bool
+}
+
+// revise runs in a transaction, so that it decides from what has really been sent.
+func (a Announcer) revise(e *outbox.Entry, s *stored, outages []dip.Dip) outcome {
+	situation := alarm.Situation{Outages: a.Policy.StatusesAt(outages, projection.Forever), Now: a.Now().UTC()}
+	situation.Told = alarm.Inherit(e.Notices.Told, a.toldElsewhere(s, e.Route, outages), situation.Outages)
+	news := message.IncidentNews{Incident: s.Incident, Outages: outages, Permalinks: s.permalinks(e.Route)}
+
+	isOut := slices.ContainsFunc(outages, func(d dip.Dip) bool { return d.Open() })
+	awaitsAllClear := slices.ContainsFunc(situation.Told, func(a alarm.Audience) bool { return a.Out })
+	if s.feed.IsBehind(situation.Now, a.Policy.Rules.PulseGap) && (isOut || awaitsAllClear) {
+		situation.FeedBehind, news.FeedBehindAt = true, s.feed.Newest
+	}
+	decision := a.Policy.Decide(situation)
+	if s.MergedInto != "" {
+		decision = alarm.Decision{Reason: alarm.Merged, Told: e.Notices.Told}
+	}
+	var reply outbox.Content
+	if decision.Notify != nil {
+		reply = a.Renderer.Reply(news, *decision.Notify)
+	}
+	e.Notify(decision, reply)
+
+	desiredBefore := e.Desired
+	e.Revise(outbox.Draft{Post: a.Renderer.Incident(news, e.Mentions())}, outbox.Suppression(a.Shadow, len(outages) > 0))
+	return outcome{Decision: decision, revised: e.Desired != desiredBefore}
+}
+
+// toldElsewhere is what people have heard of the outages from related incidents, or from episodes before an upgrade.
+func (a Announcer) toldElsewhere(s *stored, route string, outages []dip.Dip) (told []alarm.Audience) {
+	for _, id := range s.Related {
+		told = append(told, s.linked[outbox.IncidentEntryID(id, route)].Notices.Told...)
+	}
+	for _, d := range outages {
+		for _, episode := range d.Episodes {
+			if audience, ok := a.Policy.ToldByEpisode(&d, s.linked[episode].AlarmRaisedAt); ok {
+				told = append(told, audience)
+			}
+		}
+	}
+	return told
+}
