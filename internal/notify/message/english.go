@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/nodefall/nodefall/internal/core/advice"
+	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
@@ -93,6 +94,34 @@ var english = phrasebook{
 	noBudget:       "no budget was in force, so there was no limit",
 	brokenBudget:   "a budget's schedule could not be parsed, which allows 0",
 	budgetExempt:   "Disruption budgets do not apply to this cause",
+
+	obstacles: map[fact.Obstacle]string{
+		fact.Unschedulable:     "failed scheduling",
+		fact.ImagePull:         "a failed image pull",
+		fact.CrashLoop:         "a crash loop",
+		fact.BadConfig:         "a container configuration error",
+		fact.CreateRefused:     "a refused Pod create (quota or admission)",
+		fact.OldPodTerminating: "the lost Pod's object staying in place, which blocks a replacement",
+		fact.StaysNotReady:     "a replacement not becoming ready",
+	},
+	schedulingCauses: map[fact.SchedulingCause]string{
+		fact.NoRoom:             "no room",
+		fact.SelectorOrAffinity: "an unmet selector or affinity",
+		fact.Taint:              "an untolerated taint",
+		fact.VolumeZone:         "a volume in another zone",
+	},
+	doubts: map[projection.CoverageGap]string{
+		"":                         "some Pods may be missing",
+		projection.NotBootstrapped: "nodefall had no full list of the cluster's Pods",
+		projection.FeedGap:         "the feed had a gap",
+		dip.FeedStalled:            "the feed has stalled",
+		dip.NoPodCreates:           "the feed has no Pod creates",
+		dip.NeedsRefresh:           "Pod records from before nodefall's upgrade had not been refreshed",
+		dip.TooManyFlaps:           "a Pod's readiness changed too often to record",
+		episode.NotWatching:        "nodefall was not watching the cluster",
+		episode.NoCluster:          "the Node belongs to no known cluster",
+		episode.Expired:            "the Pod records had expired",
+	},
 
 	alert:        "Needs attention",
 	allClear:     "Recovered",

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/nodefall/nodefall/internal/core/advice"
+	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
@@ -95,6 +96,34 @@ var korean = phrasebook{
 	noBudget:       "적용 중인 예산이 없어 제한 없음",
 	brokenBudget:   "예산 일정을 해석할 수 없어 허용치는 0개",
 	budgetExempt:   "이 원인에는 중단 예산이 적용되지 않습니다",
+
+	obstacles: map[fact.Obstacle]string{
+		fact.Unschedulable:     "스케줄링 실패",
+		fact.ImagePull:         "이미지 풀 실패",
+		fact.CrashLoop:         "크래시 루프",
+		fact.BadConfig:         "컨테이너 설정 오류",
+		fact.CreateRefused:     "파드 생성 거부(쿼터 또는 어드미션)",
+		fact.OldPodTerminating: "손실된 파드 오브젝트가 남아 있어 대체 파드 생성 불가",
+		fact.StaysNotReady:     "대체 파드가 준비 상태가 되지 않음",
+	},
+	schedulingCauses: map[fact.SchedulingCause]string{
+		fact.NoRoom:             "자원 부족",
+		fact.SelectorOrAffinity: "셀렉터 또는 어피니티 불일치",
+		fact.Taint:              "톨러레이션이 없는 테인트",
+		fact.VolumeZone:         "볼륨이 다른 영역에 있음",
+	},
+	doubts: map[projection.CoverageGap]string{
+		"":                         "빠진 파드가 있을 수 있습니다",
+		projection.NotBootstrapped: "클러스터의 전체 파드 목록이 없었습니다",
+		projection.FeedGap:         "수집에 공백이 있었습니다",
+		dip.FeedStalled:            "수집이 멈춰 있습니다",
+		dip.NoPodCreates:           "파드 생성 기록이 수집되지 않습니다",
+		dip.NeedsRefresh:           "nodefall 업그레이드 전의 파드 기록이 갱신되지 않았습니다",
+		dip.TooManyFlaps:           "파드의 준비 상태가 너무 자주 바뀌어 모두 기록하지 못했습니다",
+		episode.NotWatching:        "클러스터를 감시하지 않던 때였습니다",
+		episode.NoCluster:          "노드가 어느 클러스터에 속하는지 알 수 없습니다",
+		episode.Expired:            "파드 기록의 보관 기간이 지났습니다",
+	},
 
 	alert:        "확인 필요",
 	allClear:     "복구됨",

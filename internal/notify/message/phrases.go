@@ -62,6 +62,11 @@ type phrasebook struct {
 	budgetSchedule                       string // schedule
 	noBudget, brokenBudget, budgetExempt string
 
+	// Why a service is not back, and why its counts may be wrong.
+	obstacles        map[fact.Obstacle]string
+	schedulingCauses map[fact.SchedulingCause]string
+	doubts           map[projection.CoverageGap]string
+
 	// Replies and notices.
 	alert, allClear, falseAlarm string
 	silent                      string // cluster, time
