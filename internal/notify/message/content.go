@@ -1,11 +1,10 @@
-// Package message words an episode for Slack and for the terminal.
+// Package message words episodes, incidents and notices for Slack and for the terminal.
 package message
 
 import (
 	"encoding/json"
-	"fmt"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 )
@@ -46,44 +45,16 @@ func fits(c outbox.Content) bool {
 	return err == nil && len(encoded) <= maxContentBytes && len(c.Minimal) <= maxBlockBytes
 }
 
-// markup is how text is styled. Every string from a cluster goes through text or code.
-type markup interface {
-	text(s string) string
-	code(s string) string
-	bold(marked string) string
-	link(url, label string) string
-	// dateTime and clock show an instant with and without its date.
-	dateTime(t time.Time) string
-	clock(t time.Time) string
+// terminalText indents all that follows the first line.
+func terminalText(c outbox.Content) string {
+	paragraphs := make([]string, len(c.Blocks))
+	for i, block := range c.Blocks {
+		paragraphs[i] = block.Text
+	}
+	return strings.ReplaceAll(strings.Join(paragraphs, "\n"), "\n", "\n   ") + "\n"
 }
 
-type mrkdwn struct{}
-
-var (
-	escapeText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "'", "*", "∗", "~", "∼")
-	escapeURL  = strings.NewReplacer("&", "&amp;", "<", "%3C", ">", "%3E", "|", "%7C", " ", "%20")
-	escapeCode = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "'")
-)
-
-func (mrkdwn) text(s string) string          { return escapeText.Replace(s) }
-func (mrkdwn) code(s string) string          { return "`" + escapeCode.Replace(s) + "`" }
-func (mrkdwn) bold(marked string) string     { return "*" + marked + "*" }
-func (mrkdwn) link(url, label string) string { return "<" + escapeURL.Replace(url) + "|" + label + ">" }
-
-// Slack shows these in each reader's own time zone.
-func (mrkdwn) dateTime(t time.Time) string {
-	return fmt.Sprintf("<!date^%d^{date_short} {time_secs}|%s>", t.Unix(), plain{}.dateTime(t))
+// join leaves out the parts that are empty.
+func join(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), separator)
 }
-
-func (mrkdwn) clock(t time.Time) string {
-	return fmt.Sprintf("<!date^%d^{time_secs}|%s>", t.Unix(), plain{}.clock(t))
-}
-
-type plain struct{}
-
-func (plain) text(s string) string        { return s }
-func (plain) code(s string) string        { return s }
-func (plain) bold(marked string) string   { return marked }
-func (plain) link(_, label string) string { return label }
-func (plain) dateTime(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 MST") }
-func (plain) clock(t time.Time) string    { return t.UTC().Format("15:04:05 MST") }

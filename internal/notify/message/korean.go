@@ -14,40 +14,66 @@ func counted(noun string) func(int) string {
 	return func(n int) string { return fmt.Sprintf("%s %d개", noun, n) }
 }
 
+func numbered(format string) func(int) string {
+	return func(n int) string { return fmt.Sprintf(format, n) }
+}
+
 var koreanFixes = map[advice.Name]string{
 	advice.AllOnSpot:     "같은 파드 레이블을 쓰는 Deployment를 하나 더 두어, 최소한의 레플리카를 일반 노드에 유지하세요.",
 	advice.SingleReplica: "레플리카를 2개 이상 두거나 오토스케일러의 최솟값을 2로 올리세요.",
 	advice.SharedNode:    "kubernetes.io/hostname 기준의 필수 파드 안티어피니티를 추가하거나, maxSkew: 1과 minDomains: 2로 DoNotSchedule 분산 제약을 설정하세요.",
 }
 
-// A particle depends on the sound before it, so none here follows a name.
+// Many particles depend on the sound before them, so none of those follows a name.
 var korean = phrasebook{
-	nodes: counted("노드"), pods: counted("파드"), knownPods: counted("확인된 파드"),
+	nodes: counted("노드"), pods: counted("파드"),
 	moreNodes: counted("노드"), morePods: counted("사용자 파드"), moreWorkloads: counted("워크로드"),
+	moreServices: counted("서비스"), moreIncidents: numbered("인시던트 %d건"), moreLosses: numbered("%d회"),
 	span: spanIn("시간", "분", "초"),
 
-	atLeast:         "%s 이상",
-	number:          "%d개",
-	lostOf:          "%[1]s %[3]s 중 %[2]s 손실",
-	losingOf:        "%[1]s %[3]s 중 %[2]s 축출 중",
-	lostMore:        "%s %s 손실(원래 %s, 대체 파드도 손실)",
-	lostSomeUnready: "%s %s 손실(준비 상태는 %s)",
-	lostUnready:     "%s 준비된 파드가 없던 상태에서 %s 손실",
-	lost:            "%s %s 손실",
-	lostBare:        "단독 파드 %s 손실",
-	noneBack:        "아직 복구된 파드 없음",
-	neverShort:      "준비된 파드 수는 줄지 않음",
-	stillDraining:   "%d개 축출 대기",
-	readyNow:        "현재 %d개 준비됨",
-	placedNow:       "현재 %d개 배치됨",
-	scheduled:       "(대체 파드는 배치됨)",
-	rescheduled:     "재배치 완료",
-	overdue:         ", 복구 지연",
-	backIn:          "%s 만에 복구",
-	emptiedBackIn:   "한때 0개였다가 %s 만에 복구",
-	sharedNode:      "손실된 레플리카가 한 노드에 몰려 있었습니다: %s",
-	standardLeft:    "같은 앱의 일반 노드 파드 %[2]d개 중 %[1]d개는 계속 동작했습니다",
-	fix:             func(name advice.Name) string { return koreanFixes[name] },
+	ready: countPhrases{
+		count:      "파드 %[2]d개 중 %[1]d개 준비됨",
+		now:        "현재 %[2]d개 중 %[1]d개 준비됨",
+		fellTo:     "준비된 파드 %[2]d개 중 %[1]d개까지 감소",
+		fellFrom:   "준비된 파드 %d개에서 %d개까지 감소(목표 %d개)",
+		stayedAt:   "%[2]d개 중 %[1]d개 준비 상태 유지",
+		atZero:     "%s 동안 준비된 파드 없음",
+		back:       "%s 복구됨",
+		partlyBack: "%s 일부만 복구됨",
+		noneBefore: "손실 전에도 준비된 파드 없음",
+		notYet:     "아직 복구되지 않음",
+	},
+	placed: countPhrases{
+		count:      "파드 %[2]d개 중 %[1]d개 배치됨",
+		now:        "현재 %[2]d개 중 %[1]d개 배치됨",
+		fellTo:     "배치된 파드 %[2]d개 중 %[1]d개까지 감소",
+		fellFrom:   "배치된 파드 %d개에서 %d개까지 감소(목표 %d개)",
+		stayedAt:   "%[2]d개 중 %[1]d개 배치 상태 유지",
+		atZero:     "%s 동안 배치된 파드 없음",
+		back:       "%s 재배치됨",
+		partlyBack: "%s 일부만 재배치됨",
+		noneBefore: "손실 전에도 배치된 파드 없음",
+		notYet:     "아직 재배치되지 않음",
+	},
+	incident: koreanIncident,
+
+	atLeast:          "%s 이상",
+	lost:             "%s %s 손실",
+	losing:           "%s %s 축출 중",
+	lostBare:         "단독 파드 %s 손실",
+	withReplacements: "(대체 파드 포함)",
+	noVerdict:        "서비스 영향은 확인 중",
+	stillDraining:    "%d개 축출 대기",
+	scheduled:        "대체 파드는 배치됨",
+	rescheduled:      "재배치 완료",
+	overdue:          "복구 지연",
+	noLongerWanted:   "이후 제거됨(목표 파드 0개)",
+	backAfter:        "%s 만에 복구",
+	backWithin:       "%s 이내에 복구",
+	standardLeft:     "일반 노드의 파드 %[2]d개 중 %[1]d개 유지",
+
+	sharedNode: "%s의 손실된 레플리카가 한 노드에 몰려 있었습니다: %s",
+	fix:        func(name advice.Name) string { return koreanFixes[name] },
 
 	nodesLost:   "%s 손실",
 	calledOff:   "%s의 드레인이 취소됨",
@@ -66,7 +92,8 @@ var korean = phrasebook{
 	},
 	inferred: "(추정)",
 	impacts: map[episode.Impact]string{
-		episode.Pending: "확인 중", episode.Provisional: "잠정", episode.Settled: "확정", episode.Unknown: "영향 확인 불가",
+		episode.Pending: "파드 목록 확인 중", episode.Provisional: "파드 목록 잠정",
+		episode.Settled: "파드 목록 확정", episode.Unknown: "영향 확인 불가",
 	},
 	pending:     "%s의 정보를 기다리고 있습니다. 영향받은 파드가 더 있을 수 있습니다.",
 	provisional: "이 노드들의 정보가 더 들어오면 수치가 바뀔 수 있습니다.",
@@ -81,8 +108,8 @@ var korean = phrasebook{
 		episode.NoStatusPatches: "정확도 낮음: 로그에 파드 상태 변경이 없어 이미 끝난 파드가 포함될 수 있고, 준비 상태는 알 수 없습니다.",
 		episode.NoPodCreates:    "정확도 낮음: 로그에 파드 생성 기록이 없어 일부 파드와 워크로드가 빠질 수 있습니다.",
 	},
-	incomplete: "레플리카 수는 확인된 파드만 센 것이라 실제보다 적을 수 있으며, 이 수치로는 담당자를 호출하지 않습니다.",
-	nodesTitle: "노드", podsTitle: "사용자 파드",
+	seeIncident: "관련 인시던트: %s",
+	nodesTitle:  "노드", podsTitle: "사용자 파드",
 	and:  "외 %s",
 	logs: "로그", workflow: "워크플로", dashboard: "대시보드", runbook: "런북",
 	continues: "%s에서 이어짐",
@@ -97,6 +124,10 @@ var korean = phrasebook{
 	brokenBudget:   "예산 일정을 해석할 수 없어 허용치는 0개",
 	budgetExempt:   "이 원인에는 중단 예산이 적용되지 않습니다",
 
+	heldUp:            "복구를 막는 원인: %s",
+	schedulerReported: "(스케줄러가 보고한 사유: %s)",
+	incomplete:        " (집계 불완전)",
+	incompleteBecause: "%s의 집계가 불완전합니다. %s.",
 	obstacles: map[fact.Obstacle]string{
 		fact.Unschedulable:     "스케줄링 실패",
 		fact.ImagePull:         "이미지 풀 실패",
@@ -125,9 +156,6 @@ var korean = phrasebook{
 		episode.Expired:            "파드 기록의 보관 기간이 지났습니다",
 	},
 
-	alert:        "확인 필요",
-	allClear:     "복구됨",
-	falseAlarm:   "뒤늦게 들어온 로그를 보면 파드가 모두 없어졌거나 복구가 늦어진 서비스는 없었습니다.",
 	silent:       "%s: %s 이후 클러스터에서 아무 신호도 들어오지 않습니다",
 	silentAdvice: "신호가 끊긴 동안에는 노드 손실을 알릴 수 없습니다. nodefall doctor를 실행하세요.",
 	resumed:      "%s: 신호가 다시 들어옵니다(%s부터 %s 동안 끊김)",

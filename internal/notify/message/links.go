@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/fact"
-	"github.com/nodefall/nodefall/internal/core/projection"
 )
 
 // A link shows this much before the first loss and after the last.
@@ -22,40 +21,36 @@ type Links struct {
 	Logs, Temporal, Dashboard, Runbook string
 }
 
-// footer holds the links and the short ID.
-func (w writer) footer() []string {
-	var parts []string
-	if w.links {
-		links := w.renderer.Links
-		parts = append(parts,
-			w.fill(links.Logs, w.say.logs), w.fill(links.Temporal, w.say.workflow),
-			w.fill(links.Dashboard, w.say.dashboard), w.fill(links.Runbook, w.say.runbook))
+// linkSubject is the episode or incident that fills the templates.
+type linkSubject struct {
+	id, shortID               string
+	cluster                   fact.Cluster
+	zone, namespace, workload string
+	first, last               time.Time
+}
+
+func (w writer) linksTo(subject linkSubject) []string {
+	if !w.links {
+		return nil
 	}
-	if w.episode.Continues != "" {
-		previous := projection.ShortID(w.episode.Continues)
-		if w.previousURL != "" {
-			previous = w.link(w.previousURL, previous)
-		}
-		parts = append(parts, fmt.Sprintf(w.say.continues, previous))
+	links := w.renderer.Links
+	return []string{
+		w.fill(links.Logs, w.say.logs, subject),
+		w.fill(links.Temporal, w.say.workflow, subject),
+		w.fill(links.Dashboard, w.say.dashboard, subject),
+		w.fill(links.Runbook, w.say.runbook, subject),
 	}
-	return append(parts, w.code(w.episode.ShortID))
 }
 
 // fill makes a link from a template, or nothing if it needs a project that the cluster lacks.
-func (w writer) fill(template, label string) string {
-	e := w.episode
-	if template == "" || e.Project == fact.Absent && strings.Contains(template, "{project}") {
+func (w writer) fill(template, label string, s linkSubject) string {
+	if template == "" || s.cluster.Project == fact.Absent && strings.Contains(template, "{project}") {
 		return ""
 	}
-	from, to := e.Losses[0].At.Add(-linkLead), e.Losses[len(e.Losses)-1].At.Add(linkTrail)
-	var namespace, name string
-	if len(e.Workloads) > 0 {
-		namespace, name = e.Workloads[0].Namespace, e.Workloads[0].Name
-	}
-	query := fmt.Sprintf(`resource.labels.cluster_name=%q OR (log_id("cloudaudit.googleapis.com/system_event") resource.labels.zone=%q)`, e.Cluster, e.Losses[0].Zone)
+	from, to := s.first.Add(-linkLead), s.last.Add(linkTrail)
 	for field, value := range map[string]string{
-		"id": e.ID, "short-id": e.ShortID, "project": e.Project, "location": e.Location, "cluster": e.Cluster,
-		"zone": e.Losses[0].Zone, "namespace": namespace, "workload": name, "query": query,
+		"id": s.id, "short-id": s.shortID, "project": s.cluster.Project, "location": s.cluster.Location, "cluster": s.cluster.Name,
+		"zone": s.zone, "namespace": s.namespace, "workload": s.workload, "query": s.logsQuery(),
 		"from": from.Format(time.RFC3339), "from-ms": strconv.FormatInt(from.UnixMilli(), 10),
 		"to": to.Format(time.RFC3339), "to-ms": strconv.FormatInt(to.UnixMilli(), 10),
 	} {
@@ -63,4 +58,13 @@ func (w writer) fill(template, label string) string {
 		template = strings.ReplaceAll(template, "{"+field+"}", strings.ReplaceAll(url.QueryEscape(value), "+", "%20"))
 	}
 	return w.link(template, label)
+}
+
+// logsQuery finds the cluster's entries and those of lost VMs, in any zone if the subject has none.
+func (s linkSubject) logsQuery() string {
+	lostVMs := `log_id("cloudaudit.googleapis.com/system_event")`
+	if s.zone != "" {
+		lostVMs += fmt.Sprintf(" resource.labels.zone=%q", s.zone)
+	}
+	return fmt.Sprintf("resource.labels.cluster_name=%q OR (%s)", s.cluster.Name, lostVMs)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/advice"
+	"github.com/nodefall/nodefall/internal/core/alarm"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
@@ -13,27 +14,29 @@ import (
 // phrasebook holds one language's wording. The strings are fmt formats, whose
 // arguments are named beside them.
 type phrasebook struct {
-	nodes, pods, knownPods             func(n int) string
-	moreNodes, morePods, moreWorkloads func(n int) string
-	span                               func(d time.Duration) string
+	nodes, pods                             func(n int) string
+	moreNodes, morePods, moreWorkloads      func(n int) string
+	moreServices, moreIncidents, moreLosses func(n int) string
+	span                                    func(d time.Duration) string
+
+	// ready words the counts of a feed that has readiness, and placed those of one that has none.
+	ready, placed countPhrases
+	incident      incidentPhrases
 
 	// A workload's sentence.
-	number                  string // a bare number of Pods
-	atLeast                 string // a count
-	lostOf, losingOf        string // workload, number lost, Pods before
-	lostMore                string // workload, Pods lost, number before
-	lostSomeUnready         string // likewise
-	lostUnready, lost       string // workload, Pods lost
-	lostBare                string // Pod
-	noneBack, neverShort    string
-	stillDraining, readyNow string // number
-	placedNow               string // number
-	scheduled, rescheduled  string
-	overdue                 string
-	backIn, emptiedBackIn   string // span
-	sharedNode              string // Node
-	standardLeft            string // fewest, before
-	fix                     func(advice.Name) string
+	atLeast                     string // a count
+	lost, losing                string // workload, Pods
+	lostBare                    string // Pod
+	withReplacements, noVerdict string
+	stillDraining               string // number
+	scheduled, rescheduled      string
+	overdue, noLongerWanted     string
+	backAfter, backWithin       string // span
+	standardLeft                string // fewest, before
+
+	// What to change.
+	sharedNode string // service, Node
+	fix        func(advice.Name) string
 
 	// The episode as a whole.
 	nodesLost                            string // Nodes
@@ -49,7 +52,7 @@ type phrasebook struct {
 	provisional                          string
 	coverageGaps                         map[projection.CoverageGap]string // Nodes
 	caveats                              map[episode.Caveat]string
-	incomplete                           string
+	seeIncident                          string // links
 	nodesTitle, podsTitle                string
 	and                                  string // what was left out
 	logs, workflow, dashboard, runbook   string
@@ -63,15 +66,66 @@ type phrasebook struct {
 	noBudget, brokenBudget, budgetExempt string
 
 	// Why a service is not back, and why its counts may be wrong.
-	obstacles        map[fact.Obstacle]string
-	schedulingCauses map[fact.SchedulingCause]string
-	doubts           map[projection.CoverageGap]string
+	heldUp            string // obstacles
+	schedulerReported string // causes
+	incomplete        string
+	incompleteBecause string // services, doubt
+	obstacles         map[fact.Obstacle]string
+	schedulingCauses  map[fact.SchedulingCause]string
+	doubts            map[projection.CoverageGap]string
 
-	// Replies and notices.
-	alert, allClear, falseAlarm string
-	silent                      string // cluster, time
-	silentAdvice                string
-	resumed                     string // cluster, time, span
+	// The notice of a silent feed.
+	silent       string // cluster, time
+	silentAdvice string
+	resumed      string // cluster, time, span
+}
+
+// countPhrases are those that depend on what was counted.
+type countPhrases struct {
+	count, now         string // number, wanted
+	fellTo, stayedAt   string // fewest, wanted
+	fellFrom           string // before, fewest, wanted
+	atZero             string // span
+	back, partlyBack   string // service
+	noneBefore, notYet string
+}
+
+// incidentPhrases are those of an incident's message and its replies.
+type incidentPhrases struct {
+	replacements, moreEpisodes, earlierGaps func(n int) string
+
+	// How the services are doing.
+	down, degraded, slow, maybeOut, removed string // service
+	allBack, allRescheduled, allOver        string // several services
+	moreOut, moreMaybeOut                   func(n int) string
+	ofWhichOver, fellTimes                  string // number
+	since                                   string // time
+	otherChannels                           string
+
+	// Why they are not back.
+	wasHeldUp                            string // obstacles
+	starting                             string // replacements
+	unplaced                             string // number
+	noneCreated, noMoreCreated, noneSeen string
+	seeEpisodes                          string // links
+
+	// What is not known.
+	behind, someIncomplete, boundOnly string
+	feedBehind, stalled               string // time
+	gap                               string // range of times
+	notNotified                       string // services
+
+	// A message that has no outage left.
+	falseAlarm, falseAlarmBecause string
+	merged, mergedBecause         string // incident
+	noneHere, noneHereBecause     string
+
+	// Replies.
+	reasons                       map[alarm.Reason]string
+	othersOut, othersMaybeOut     func(n int) string
+	goesOn, nothingOut            string
+	noOutage, notHere             string // services
+	theServices, withdrawnBecause string
 }
 
 func phrasebookFor(language string) *phrasebook {
