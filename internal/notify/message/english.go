@@ -64,7 +64,7 @@ var english = phrasebook{
 	noLongerWanted:   "then removed (no Pods wanted)",
 	backAfter:        "back after %s",
 	backWithin:       "back within %s",
-	standardLeft:     "%d of its %d Pods on standard Nodes stayed up",
+	standardLeft:     "%d of %d on standard Nodes stayed up",
 
 	sharedNode: "The lost replicas of %s shared one Node, %s.",
 	fix:        advice.Name.Fix,

@@ -40,7 +40,8 @@ var englishIncident = incidentPhrases{
 	noneCreated:   "no replacement created yet",
 	noMoreCreated: "no further replacement created yet",
 	noneSeen:      "no new replacement seen yet",
-	seeEpisodes:   "see episode %s",
+	seeEpisode:    "see episode %s",
+	seeEpisodes:   "see episodes %s",
 
 	behind:         " (the feed is behind)",
 	someIncomplete: " (some counts incomplete)",

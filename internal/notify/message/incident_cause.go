@@ -31,12 +31,16 @@ func (w incidentWriter) episodeList() string {
 	if len(ids) == 0 {
 		return ""
 	}
+	format := w.say.incident.seeEpisodes
+	if len(ids) == 1 {
+		format = w.say.incident.seeEpisode
+	}
 	var references []string
 	for _, id := range ids[:min(len(ids), w.related)] {
 		references = append(references, join(" ", w.reference(projection.ShortID(id), w.news.Permalinks[id]), w.placeOf(id)))
 	}
 	list := join(" ", strings.Join(references, ", "), w.andMore(w.say.incident.moreEpisodes, len(ids)-w.related))
-	return fmt.Sprintf(w.say.incident.seeEpisodes, list)
+	return fmt.Sprintf(format, list)
 }
 
 // episodes lists those of the worst service first.

@@ -8,7 +8,7 @@ var koreanIncident = incidentPhrases{
 	replacements: counted("대체 파드"), moreEpisodes: numbered("에피소드 %d건"), earlierGaps: numbered("이전 공백 %d건"),
 
 	down:           "%s 중단",
-	degraded:       "%s 파드 부족",
+	degraded:       "%s 부분 장애",
 	slow:           "%s 복구 지연",
 	maybeOut:       "%s 장애 의심",
 	removed:        "%s 제거됨(목표 파드 0개)",
@@ -28,6 +28,7 @@ var koreanIncident = incidentPhrases{
 	noneCreated:   "대체 파드가 아직 생성되지 않음",
 	noMoreCreated: "추가 대체 파드가 아직 생성되지 않음",
 	noneSeen:      "새 대체 파드가 아직 확인되지 않음",
+	seeEpisode:    "관련 에피소드: %s",
 	seeEpisodes:   "관련 에피소드: %s",
 
 	behind:         " (수집 지연 중)",

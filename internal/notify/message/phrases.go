@@ -107,7 +107,7 @@ type incidentPhrases struct {
 	starting                             string // replacements
 	unplaced                             string // number
 	noneCreated, noMoreCreated, noneSeen string
-	seeEpisodes                          string // links
+	seeEpisode, seeEpisodes              string // links
 
 	// What is not known.
 	behind, someIncomplete, boundOnly string

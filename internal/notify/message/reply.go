@@ -55,7 +55,12 @@ func (w replyWriter) mentions() string { return mentions(w.notification.Groups) 
 func (w replyWriter) label() string { return w.say.incident.reasons[w.notification.Reason] }
 
 func (w replyWriter) alarm() content {
-	c := w.opening(w.icon(w.affected), join(" · ", w.label(), w.headline()), w.mentions(), w.serviceLines()...)
+	headline := w.headline()
+	// The counts may have moved on since the notification was decided.
+	if w.affected[0].condition == out {
+		headline = join(" · ", w.label(), headline)
+	}
+	c := w.opening(w.icon(w.affected), headline, w.mentions(), w.serviceLines()...)
 	c.add(false, "\n", append(w.uncertainties(), w.causeLine())...)
 	return c
 }
