@@ -25,7 +25,7 @@ func (t trial) run(ctx context.Context, channel string) Finding {
 	ctx, cancel := context.WithTimeout(ctx, lag+2*t.patience)
 	defer cancel()
 	key := "test-" + strings.ToLower(rand.Text()[:8])
-	m := slack.Message{ID: "doctor/" + key, Key: key, Channel: channel, Content: paragraph("A test by `nodefall doctor`. No Node was lost.")}
+	m := slack.Message{ID: "doctor/" + key, Key: key, EventType: slack.EpisodeEvent, Channel: channel, Content: paragraph("A test by `nodefall doctor`. No Node was lost.")}
 
 	began := time.Now()
 	channel, ts, err := t.client.Post(ctx, m)
@@ -47,7 +47,7 @@ func (t trial) run(ctx context.Context, channel string) Finding {
 	}
 	if !copies[0].HasMetadata {
 		return t.found(Warning, "Slack dropped the test message's metadata, so an unconfirmed post is found by its text alone").
-			fix("Declare the event "+slack.EpisodeEvent+" in the app's manifest, and try again", service(t.settings, "doctor")+" --post")
+			fix("Declare the event "+string(slack.EpisodeEvent)+" in the app's manifest, and try again", service(t.settings, "doctor")+" --post")
 	}
 	return t.found(OK, "sent a test message, read it back by its metadata, and edited it")
 }
