@@ -18,6 +18,7 @@ import (
 
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/dev/slackstandin"
+	"github.com/nodefall/nodefall/internal/ingest/follow"
 	"github.com/nodefall/nodefall/worker"
 )
 
@@ -75,20 +76,16 @@ var stories = map[string]func(*rig, *incident) string{
 		i.recover()
 		return r.awaitMessage(2, episode.Settled).ID
 	},
-	"replies": func(r *rig, i *incident) string {
-		r.run(r.tb, "bootstrap", r.write("snapshot.json", i.Snapshot()), "--cluster", i.ID.String())
+	"incident": func(r *rig, i *incident) string {
 		r.slack.SetThreadRefusal("restricted_action_thread_locked")
+		return playOutage(r, i)
+	},
+	"dips": func(r *rig, i *incident) string {
 		i.preempt()
-		id := r.awaitMessage(2, episode.Provisional).ID
-		i.Pulses(10*second, 6*time.Minute)
-		i.send()
-		r.eventually(func(t *assert.CollectT) { assert.Len(t, r.messages(), 2) })
-		r.slack.SetThreadRefusal("")
-		i.web.Run(i.spare, 7*time.Minute)
-		i.web.Run(i.spare, 7*time.Minute)
-		i.send()
-		r.eventually(func(t *assert.CollectT) { assert.Len(t, r.messages()[0].Replies, 1) })
-		return id
+		r.awaitMessage(2, episode.Provisional)
+		i.recover()
+		r.awaitMessage(2, episode.Settled)
+		return follow.WorkflowID(i.ID)
 	},
 	"recorrelation": func(r *rig, i *incident) string {
 		i.preempt()
@@ -114,6 +111,20 @@ var stories = map[string]func(*rig, *incident) string{
 		i.recover()
 		return id
 	},
+}
+
+// playOutage has the service fall below half for over a minute, recover, and be worked out again.
+func playOutage(r *rig, i *incident) string {
+	i.preempt()
+	i.Pulses(10*second, 80*second)
+	i.send()
+	id := r.awaitNotifications(1)
+	r.run(r.tb, "recorrelate", id)
+	i.web.Run(i.spare, 85*second)
+	i.web.Run(i.spare, 85*second)
+	i.send()
+	r.eventually(func(t *assert.CollectT) { assert.Len(t, r.mentionsOf("S0SHOP"), 2) })
+	return id
 }
 
 func (r *rig) awaitWorkflow(kind string) (id string) {
@@ -145,8 +156,13 @@ func TestStories(t *testing.T) {
 			if name == "duplicate" {
 				r.set("NODEFALL_SLACK_HISTORY_LAG=100ms") // The watch for duplicates lasts 60 of these.
 			}
+			i := r.incident()
+			if name == "incident" || name == "dips" {
+				r.set("NODEFALL_QUIET_PERIOD=1s")
+				i = r.recentIncident()
+			}
 			r.serve("serve")
-			id := play(r, r.incident())
+			id := play(r, i)
 			r.awaitClosed(id)
 			require.NoError(t, newReplayer().ReplayWorkflowHistory(quiet, r.history(id, "")))
 			if *record == "" {

@@ -21,7 +21,19 @@ type incident struct {
 
 // incident makes a cluster whose origin is a bucket's start, far enough back for the bucket to be over.
 func (r *rig) incident() *incident {
-	c := simulate.New(r.name, time.Now().Add(-time.Hour).Truncate(10*time.Minute))
+	return r.incidentAt(time.Now().Add(-time.Hour).Truncate(10 * time.Minute))
+}
+
+// recentIncident makes a trusted cluster whose feed is not behind, and whose namespaces have owners.
+func (r *rig) recentIncident() *incident {
+	i := r.incidentAt(time.Now().Add(-90 * second).Truncate(second))
+	r.run(r.tb, "bootstrap", r.write("snapshot.json", i.Snapshot()), "--cluster", i.ID.String(), "--snapshot-at", i.Origin.Format(time.RFC3339))
+	r.set("NODEFALL_CONFIG=" + r.write("config.yaml", []byte("mentions: [{namespaces: [shop], group: S0SHOP}, {namespaces: [pay], group: S0PAY}]")))
+	return i
+}
+
+func (r *rig) incidentAt(origin time.Time) *incident {
+	c := simulate.New(r.name, origin)
 	i := &incident{Cluster: c, rig: r, web: c.Workload(fact.Deployment, "shop", "web")}
 	i.lost, i.spare = c.Node("gke-"+r.name+"-spot-1", "a", -100*second), c.Node("gke-"+r.name+"-spot-2", "b", -100*second)
 	i.web.Run(i.lost, -90*second)
@@ -51,6 +63,19 @@ func (i *incident) recover() {
 func (i *incident) lateBinding() {
 	i.Workload("Job", "batch", "late-"+fact.NewID(time.Now().String())[:6]).Create(-5*second).Bind(i.lost, -4*second)
 	i.send()
+}
+
+// awaitNotifications waits until the only incident has sent so many, and its message is up to date.
+func (r *rig) awaitNotifications(n int) (id string) {
+	r.tb.Helper()
+	r.eventually(func(t *assert.CollectT) {
+		stored := r.incidents(t)
+		require.Len(t, stored.Notifications, n)
+		require.Len(t, stored.Incidents, 1)
+		r.requireChannelShowsIncidents(t, stored)
+		id = stored.Incidents[0].ID
+	})
+	return id
 }
 
 func (r *rig) awaitClosed(workflowID string) {

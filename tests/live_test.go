@@ -29,25 +29,6 @@ import (
 	"github.com/nodefall/nodefall/workflows"
 )
 
-// awaitAgreement waits until the store holds just what replay finds, and the channel shows it.
-func (r *rig) awaitAgreement(want *replay.Result) {
-	r.tb.Helper()
-	wantJSON, err := json.Marshal(want.Episodes)
-	require.NoError(r.tb, err)
-	require.EventuallyWithT(r.tb, func(t *assert.CollectT) {
-		var stored listing.Listing
-		require.NoError(t, json.Unmarshal(r.run(t, "episodes", "-o", "json"), &stored))
-		var episodes []episode.Episode
-		for _, item := range stored.Episodes {
-			episodes = append(episodes, item.Episode)
-		}
-		gotJSON, err := json.Marshal(episodes)
-		require.NoError(t, err)
-		require.JSONEq(t, string(wantJSON), string(gotJSON))
-		r.requireChannelShows(t, stored.Episodes)
-	}, 2*patience, second)
-}
-
 func (r *rig) history(workflowID, runID string) *history.History {
 	h := &history.History{}
 	events := r.temporal.Client.GetWorkflowHistory(r.tb.Context(), workflowID, runID, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
@@ -66,7 +47,7 @@ func TestTheRecordingThroughGooglesEmulators(t *testing.T) {
 	r.serve("worker")
 	r.publish(recording(t))
 	r.awaitAgreement(replayed(t, config.Defaults(), recording(t), replay.Input{}))
-	assert.Len(t, r.slack.CallsTo("chat.postMessage"), 5)
+	assert.Len(t, r.slack.CallsTo("chat.postMessage"), 5+len(r.incidentMessages()))
 }
 
 func TestTheCanaryNeverLeavesTheParser(t *testing.T) {
@@ -127,7 +108,11 @@ func TestNoChangeMeansNoSlackCall(t *testing.T) {
 	e := r.awaitMessage(2, episode.Settled)
 	r.awaitClosed(e.ID)
 	e, calls, received := r.awaitMessage(2, episode.Settled), len(r.slack.Calls()), p.metric(t, "nodefall_entries_total")
-	writes := p.metric(t, "nodefall_store_writes_total")
+	// The records of what is being followed are written at every look.
+	answerWrites := func() float64 {
+		return p.metric(t, "nodefall_store_writes_total") - p.metric(t, "nodefall_store_writes_total", `collection="followed_`)
+	}
+	writes := answerWrites()
 
 	r.publish(entries)
 	r.awaitEntries(p, int(received)+len(entries))
@@ -135,7 +120,7 @@ func TestNoChangeMeansNoSlackCall(t *testing.T) {
 	r.awaitClosed(e.ID)
 	assert.Len(t, r.slack.Calls(), calls)
 	assert.Equal(t, e.Delivery, r.episodes(t)[0].Delivery)
-	assert.InDelta(t, writes, p.metric(t, "nodefall_store_writes_total"), 0, "a redelivery changes no record")
+	assert.InDelta(t, writes, answerWrites(), 0, "a redelivery changes no fact, answer or message")
 }
 
 func TestRecorrelateEditsTheMessageWhenTheAnswerChanges(t *testing.T) {
@@ -217,9 +202,11 @@ func TestAHarmlessEpisodeCanBeKeptOutOfSlackUntilItHurts(t *testing.T) {
 	r.awaitEpisode(func(t *assert.CollectT, e listing.Item) { assert.Equal(t, outbox.Withheld, e.Delivery.State) })
 	assert.Empty(t, r.messages())
 
-	i.Workload(fact.Deployment, "payments", "api").Run(i.lost, -50*second)
+	api := i.Workload(fact.Deployment, "payments", "api")
+	api.Run(i.lost, -50*second)
+	api.Run(i.lost, -50*second)
 	i.send()
-	assert.True(t, r.awaitMessage(3, episode.Provisional).Severe())
+	assert.True(t, r.awaitMessage(4, episode.Provisional).Severe())
 }
 
 func TestVMsThatMatchNoClusterWaitAndAreThenSortedOut(t *testing.T) {

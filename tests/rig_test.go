@@ -3,9 +3,11 @@ package tests
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -21,6 +23,7 @@ import (
 	"github.com/nodefall/nodefall/internal/dev/local"
 	"github.com/nodefall/nodefall/internal/dev/slackstandin"
 	"github.com/nodefall/nodefall/internal/dev/testbed"
+	"github.com/nodefall/nodefall/internal/notify/message"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 )
 
@@ -155,7 +158,7 @@ func (r *rig) awaitMessage(pods int, impact episode.Impact) listing.Item {
 func (r *rig) requireChannelShows(t require.TestingT, episodes []listing.Item) {
 	byTS, permalinks := map[string]slackstandin.Message{}, map[string]string{}
 	for _, m := range r.messages() {
-		if m.BotID != "" && m.ThreadTS == "" {
+		if m.BotID != "" && m.ThreadTS == "" && !isOfIncident(m) {
 			byTS[m.TS] = m
 		}
 	}
@@ -164,8 +167,7 @@ func (r *rig) requireChannelShows(t require.TestingT, episodes []listing.Item) {
 		require.Equal(t, outbox.Delivered, e.Delivery.State, "last error: %s", e.Delivery.LastError)
 		require.Equal(t, e.Delivery.DesiredRevision, e.Delivery.DeliveredRevision)
 		permalinks[e.ID] = (&outbox.Entry{Channel: e.Delivery.Channel, Post: outbox.Post{TS: e.Delivery.TS}}).Permalink()
-		want := draftOf(config.Defaults(), e.Episode, permalinks[e.Continues]).Post
-		require.Equal(t, want.Blocks, blocksOf(byTS[e.Delivery.TS]))
+		requireShows(t, byTS[e.Delivery.TS], e.Episode, permalinks[e.Continues])
 	}
 }
 
@@ -181,6 +183,19 @@ func blocksOf(m slackstandin.Message) (blocks []outbox.Block) {
 	return blocks
 }
 
-func draftOf(settings *config.Settings, e episode.Episode, previousURL string) outbox.Draft {
-	return settings.Renderer().Draft(e, settings.AlarmPolicy().Decide(e), previousURL)
+// requireShows leaves the link to an incident out of the comparison, but requires one for an outage.
+func requireShows(t require.TestingT, m slackstandin.Message, e episode.Episode, previousURL string) {
+	want := config.Defaults().Renderer().Draft(e, message.Related{PreviousURL: previousURL}).Post.Blocks
+	require.Equal(t, withoutIncidents(want), withoutIncidents(blocksOf(m)))
+	require.Equal(t, e.Severe(), incidentLink.MatchString(fmt.Sprint(blocksOf(m))), m.Plain())
+}
+
+var incidentLink = regexp.MustCompile(`INCIDENTLINK`)
+
+func withoutIncidents(blocks []outbox.Block) (rest []outbox.Block) {
+	for _, block := range blocks {
+		block.Text = incidentLink.ReplaceAllString(block.Text, "")
+		rest = append(rest, block)
+	}
+	return rest
 }

@@ -182,33 +182,25 @@ func TestRefusedBlocksGiveAMinimalMessage(t *testing.T) {
 	r.awaitMessage(2, episode.Settled)
 }
 
-func TestAnAlarmAndItsEndAreEachRepliedOnce(t *testing.T) {
+func TestAnAlarmAndItsEndEachNotifyOnce(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, parts{})
-	i := r.incident()
-	r.run(t, "bootstrap", r.write("snapshot.json", i.Snapshot()), "--cluster", i.ID.String())
-	r.serve("serve", "--overdue-after", "30s", "--config", r.write("config.yaml", []byte("mentions: [{namespaces: [shop], group: S0SHOP}]")))
+	i := r.recentIncident()
+	r.serve("serve", "--overdue-after", "30s")
 	i.preempt()
 	r.awaitMessage(2, episode.Provisional)
 
 	r.slack.Script(post, slackstandin.StoreThenCut(), slackstandin.StoreThenError("fatal_error"))
 	i.Pulses(10*second, 50*second)
 	i.send()
-	r.awaitEpisode(func(t *assert.CollectT, e listing.Item) {
-		assert.True(t, e.Severe())
-		assert.Equal(t, outbox.Delivered, e.Delivery.State)
-		assert.Len(t, r.messages()[0].Replies, 1)
-	})
+	r.awaitNotifications(1)
 	i.web.Run(i.spare, 55*second)
 	i.web.Run(i.spare, 55*second)
 	i.send()
-	r.awaitEpisode(func(t *assert.CollectT, e listing.Item) {
-		assert.Equal(t, outbox.Delivered, e.Delivery.State)
-		assert.Len(t, r.messages()[0].Replies, 2)
-	})
-	replies := r.messages()[0].Replies
-	assert.Regexp(t, `^<!subteam\^S0SHOP> Needs attention.*overdue`, replies[0].Text)
-	assert.Regexp(t, `^<!subteam\^S0SHOP> Recovered.*back after 47 s`, replies[1].Text)
-	assert.Equal(t, []bool{true, false}, []bool{replies[0].Broadcast, replies[1].Broadcast})
+	r.awaitNotifications(2)
+	mentions := r.mentionsOf("S0SHOP")
+	require.Len(t, mentions, 2)
+	assert.Contains(t, mentions[0], "shop/web is slow")
+	assert.Contains(t, mentions[1], "shop/web is back")
 	assert.Equal(t, 3, r.stored(post))
 }

@@ -4,20 +4,26 @@ package tests
 
 import (
 	"database/sql"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/cli/replay"
+	"github.com/nodefall/nodefall/internal/core/alarm"
 	"github.com/nodefall/nodefall/internal/dev/slackstandin"
 	"github.com/nodefall/nodefall/internal/dev/testbed"
+	"github.com/nodefall/nodefall/internal/ingest/follow"
 )
 
 var (
@@ -50,22 +56,86 @@ func TestSoak(t *testing.T) {
 			s.slack.SetHistoryPageSize(1 + s.random.IntN(5))
 			s.slack.SetHistoryLag(time.Duration(s.random.IntN(2000)) * time.Millisecond)
 			s.slack.SetDropMetadata(s.random.IntN(4) == 0)
+			outages := readOutages(t).movedToNow(t)
+			outages.bootstrap(s.rig)
+			s.set("NODEFALL_CONFIG=" + s.write("config.yaml", ownersFile()))
 			for _, half := range s.halves {
 				s.processes = append(s.processes, s.serve(half))
 			}
 			s.troubleSlack()
 			redelivered := slices.Concat(entries, shuffled(entries, seed+1000)[:len(entries)/10])
-			for part := range slices.Chunk(shuffled(redelivered, seed), len(redelivered)/soakRounds+1) {
-				s.publish(part)
+			// The outages come in order from round to round, so that people are notified while they last.
+			stories := slices.Collect(slices.Chunk(outages.entries, len(outages.entries)/soakRounds+1))
+			for round, part := range slices.Collect(slices.Chunk(shuffled(redelivered, seed), len(redelivered)/soakRounds+1)) {
+				s.publish(shuffled(slices.Concat(part, stories[round]), seed))
 				s.mishap()
 			}
-			s.awaitAgreement(want)
+			s.awaitAgreement(want, outages.replayed(t, config.Defaults(), outages.entries))
+			s.countNotifications()
 			for _, e := range want.Episodes {
-				require.NoError(t, newReplayer().ReplayWorkflowHistory(quiet, s.history(e.ID, "")), "a new worker could take %s over", e.ID)
+				s.requireReplays(e.ID)
+			}
+			for _, i := range s.incidents(t).Incidents {
+				s.requireReplays(i.ID)
+				s.requireReplays(follow.WorkflowID(i.ClusterID()))
 			}
 		})
 	}
 }
+
+func (s *soak) requireReplays(workflowID string) {
+	require.NoError(s.tb, newReplayer().ReplayWorkflowHistory(quiet, s.history(workflowID, "")), "a new worker could take %s over", workflowID)
+}
+
+// owners has a group for each namespace of the outage recording.
+var owners = strings.Fields("payments checkout ledger store shop search tools ml auth mail media coord docs kube-system legacy")
+
+func groupOf(namespace string) string {
+	return "S0" + strings.ToUpper(strings.ReplaceAll(namespace, "-", "")) + "0"
+}
+
+func ownersFile() []byte {
+	file := []byte("mentions:\n")
+	for _, namespace := range owners {
+		file = fmt.Appendf(file, "- {namespaces: [%s], group: %s}\n", namespace, groupOf(namespace))
+	}
+	return file
+}
+
+// countNotifications checks that Slack got each recorded notification once, that none repeated the one
+// before, and that every alarm ended. Entries that overtake each other can raise a false alarm.
+func (s *soak) countNotifications() {
+	var counts map[alarm.Reason]int
+	s.eventually(func(t *assert.CollectT) {
+		counts = map[alarm.Reason]int{}
+		sent := s.everyNotification(t)
+		for _, namespace := range owners {
+			own := slices.DeleteFunc(slices.Clone(sent), func(n alarm.Sent) bool { return !slices.Contains(n.Groups, groupOf(namespace)) })
+			require.Len(t, s.mentionsOf(groupOf(namespace)), len(own), namespace)
+			isOut := false
+			for _, n := range own {
+				counts[n.Reason]++
+				require.False(t, isOut && n.Reason == alarm.Affected || !isOut && !n.RaisesAlarm(), "%s: %+v", namespace, own)
+				isOut = n.RaisesAlarm()
+			}
+			require.False(t, isOut, "%s: %+v", namespace, own)
+		}
+	})
+	s.tb.Logf("notifications of a group: %v", counts)
+}
+
+// everyNotification includes those of withdrawn incidents, which only their messages name.
+func (s *soak) everyNotification(t require.TestingT) (all []alarm.Sent) {
+	for _, m := range s.incidentMessages() {
+		var told storedIncidents
+		require.NoError(t, json.Unmarshal(s.run(t, "incidents", incidentCommand.FindStringSubmatch(m.Plain())[1], "-o", "json"), &told))
+		all = append(all, told.Notifications...)
+	}
+	slices.SortStableFunc(all, func(a, b alarm.Sent) int { return a.At.Compare(b.At) })
+	return all
+}
+
+var incidentCommand = regexp.MustCompile(`nodefall incidents (\w+)`)
 
 func (s *soak) troubleSlack() {
 	faults := []slackstandin.Fault{

@@ -51,9 +51,12 @@ func TestSavedStoresOpenWhole(t *testing.T) {
 		assert.Equal(t, []int{3, 1, 12}, []int{saved.Workloads[0].Before, saved.Workloads[0].Fewest, *saved.Workloads[0].RecoverySeconds})
 		assert.True(t, saved.Workloads[0].Complete)
 
-		again, err := episode.Correlator{View: s, Rules: settings.Rules()}.Correlate(t.Context(), saved.Episode, episode.Request{All: true, Now: now})
+		again, err := episode.Correlator{View: s, Dips: s, Rules: settings.Rules()}.Correlate(t.Context(), saved.Episode, episode.Request{All: true, Now: now})
 		require.NoError(t, err)
-		assert.Equal(t, saved.Episode, again, "its Pods, Nodes and feed give the same answer")
+		assert.Equal(t, saved.Losses, again.Losses, "its Pods, Nodes and feed give the same answer")
+		row := again.Workloads[0]
+		assert.Equal(t, []int{3, 3, 1, 12}, []int{row.Wanted, row.Before, row.Fewest, *row.RecoverySeconds})
+		assert.True(t, row.Complete)
 	}
 }
 

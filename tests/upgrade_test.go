@@ -6,12 +6,14 @@ import (
 	"net/http"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/history/v1"
 
 	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/cli/listing"
 	"github.com/nodefall/nodefall/internal/cli/replay"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
@@ -37,7 +39,10 @@ func TestAnUpgradeFinishesWhatTheReleasedBinaryBegan(t *testing.T) {
 			other := i.Node("gke-"+r.name+"-spot-3", "c", -100*second)
 			i.Workload(fact.BarePod, "default", "debug").Run(other, -50*second)
 			i.preempt()
-			posted := r.awaitMessage(2, episode.Provisional)
+			posted := r.awaitEpisode(func(t *assert.CollectT, e listing.Item) {
+				assert.Len(t, e.Pods(), 2)
+				assert.Equal(t, outbox.Delivered, e.Delivery.State)
+			})
 
 			r.slack.Break(post, slackstandin.Status(http.StatusServiceUnavailable))
 			other.Preempt(12 * second)
@@ -73,12 +78,52 @@ func TestAnUpgradeFinishesWhatTheReleasedBinaryBegan(t *testing.T) {
 			assert.Contains(t, activitiesIn(r.history(posted.ID, "")), "UpdateMessage")
 			assert.Equal(t, 2, r.stored(post))
 
-			// After a roll-back the released binary reads all of it.
-			today := r.episodes(t)
+			// The released binary refuses what it would erase.
 			r.binary = released
-			assert.Equal(t, today, r.episodes(t))
+			refusal, err := r.command("episodes").CombinedOutput()
+			require.Error(t, err)
+			assert.Contains(t, string(refusal), "upgrade nodefall")
 		})
 	}
+}
+
+func TestAnUpgradeInMidOutageNotifiesNobodyTwice(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, parts{})
+	r.binary = testbed.ReleasedBinary(t, releasedCommit)
+	i := r.recentIncident()
+	old := r.serve("serve")
+	cart, api := i.Workload(fact.Deployment, "shop", "cart"), i.Workload(fact.Rollout, "pay", "api")
+	for range 2 {
+		cart.Run(i.lost, 2*second)
+		api.Run(i.lost, 2*second)
+	}
+	earlier, listed := i.Take(), i.Snapshot()
+	r.publish(earlier)
+	r.awaitEntries(old, len(earlier))
+	i.preempt()
+	r.eventually(func(t *assert.CollectT) { assert.Len(t, r.mentionsOf("S0SHOP"), 1) })
+	require.NoError(t, old.Stop(patience))
+
+	r.binary = ""
+	r.serve("serve")
+	r.awaitNotifications(0)
+	assert.Contains(t, r.incidentMessages()[0].Text, "shop/cart is down")
+	assert.Empty(t, r.mentionsOf("S0PAY"), "the Rollout's Pods were stored as a ReplicaSet's")
+
+	// The released binary never told the Rollout's team. A bootstrap lets today's do so.
+	r.run(t, "bootstrap", r.write("again.json", listed), "--cluster", i.ID.String(), "--snapshot-at", i.Origin.Add(8*second).Format(time.RFC3339))
+	r.awaitNotifications(1)
+	assert.Len(t, r.mentionsOf("S0PAY"), 1)
+
+	for range 2 {
+		cart.Run(i.spare, 20*second)
+	}
+	i.recover()
+	r.awaitNotifications(2)
+	mentions := r.mentionsOf("S0SHOP")
+	require.Len(t, mentions, 2)
+	assert.Contains(t, mentions[1], "shop/cart is back")
 }
 
 // The released binary gets the first half of the recording, and today's binary the rest.
@@ -99,7 +144,7 @@ func TestAnUpgradeInTheMiddleOfTheRecording(t *testing.T) {
 	r.serve("serve")
 	r.publish(entries[half:])
 	r.awaitAgreement(replayed(t, config.Defaults(), entries, replay.Input{}))
-	assert.Equal(t, 5, r.stored(post))
+	assert.Equal(t, 5+len(r.incidentMessages()), r.stored(post))
 }
 
 func activitiesIn(h *history.History) (names []string) {

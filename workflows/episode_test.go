@@ -109,7 +109,7 @@ func TestWhenAnEpisodeCloses(t *testing.T) {
 			c.run(t)
 			assert.Equal(t, want.closes, c.last().at)
 			assert.True(t, c.last().All, "the last correlation reads everything again")
-			assert.Less(t, len(c.correlations), 100, "the timer backs off")
+			assert.LessOrEqual(t, len(c.correlations), 3, "nothing polls")
 		})
 	}
 }
@@ -127,7 +127,7 @@ func TestTheDetailsAndTheStateSayWhereThingsStand(t *testing.T) {
 	assert.Equal(t, "Worst service: `shop/web`. First loss: 2026-03-03 02:13:00 UTC.\n\n"+
 		"Nodes lost: 1. Pods hit: 3. Impact: provisional, not yet settled or recovered.\n\n"+
 		"Slack: revision 2 of 2 is delivered.\n\n"+
-		"A closed workflow takes no signal. To work the episode out again, run `nodefall recorrelate "+projection.ShortID(s.id)+"`.", s.details())
+		"A closed workflow takes no signal. To work it out again, run `nodefall recorrelate "+projection.ShortID(s.id)+"`.", s.details())
 
 	// A run that has nothing to send still knows what Slack shows.
 	s.env = newEnvironment()
@@ -141,14 +141,14 @@ func TestANewWordingReachesTheMessageWithoutANewAnswer(t *testing.T) {
 	t.Parallel()
 	s := newStage(t)
 	s.play()
-	before, err := s.activities.Store.EpisodeRevision(t.Context(), s.id)
+	before, err := s.activities.Store.Guard(t.Context(), s.id)
 	require.NoError(t, err)
 	s.activities.Renderer.Language = "ko"
 	result, err := s.activities.RenderEpisode(t.Context(), s.id)
 	require.NoError(t, err)
 	require.NotNil(t, result.Plan.Edit)
 	assert.Equal(t, 2, result.Plan.Edit.Revision)
-	after, err := s.activities.Store.EpisodeRevision(t.Context(), s.id)
+	after, err := s.activities.Store.Guard(t.Context(), s.id)
 	require.NoError(t, err)
 	assert.Equal(t, before, after)
 }

@@ -187,13 +187,13 @@ func TestARetryShutsOutTheFrozenAttemptEvenIfItSavesNothing(t *testing.T) {
 	var first *freezer
 	s.beforeWriteTo(document.Losses, func() {
 		if first != nil {
-			s.activities.Rules.System.Namespaces = nil
+			s.activities.Rules.SystemNamespaces = nil
 			first.here()
 		}
 	})
 	s.at(4*minute, func() {
 		first = s.freezeFirstAttempt("CorrelateEpisode")
-		s.activities.Rules.System.Namespaces = []string{"shop"}
+		s.activities.Rules.SystemNamespaces = []string{"shop"}
 		s.send()
 	})
 	s.at(5*minute, func() {

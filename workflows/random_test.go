@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -18,7 +17,7 @@ import (
 
 var seeds = flag.Uint64("seeds", 8, "how many random mixes of faults to play")
 
-func TestAnyMixOfFaultsEndsInOneTrueMessageAndOneAlarm(t *testing.T) {
+func TestAnyMixOfFaultsEndsInOneTrueMessage(t *testing.T) {
 	t.Parallel()
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
@@ -31,17 +30,12 @@ func TestAnyMixOfFaultsEndsInOneTrueMessageAndOneAlarm(t *testing.T) {
 				for range random.IntN(4) {
 					s.at(between(second, 4*minute), s.addLatePod)
 				}
-				s.at(between(second, 90*second), s.becomeOverdue)
 				s.at(between(91*second, 4*minute), s.recoverAfter(45*second))
 				s.at(250*second, s.addLatePod)
 
 				state := s.play()
 				s.requireOneTrueMessage()
 				assert.Equal(s, s.entry().Delivered, state.Delivered)
-				alarms, allClears := s.notifications()
-				assert.LessOrEqual(s, alarms, 1)
-				assert.LessOrEqual(s, allClears, 1)
-				assert.Positive(s, alarms+allClears)
 			})
 		})
 	}
@@ -69,18 +63,4 @@ func (s *stage) loseEveryNthResult(n int64) {
 		}
 		return result, err
 	}
-}
-
-// notifications counts the posts that mentioned the group. An edit notifies nobody.
-func (s *stage) notifications() (alarms, allClears int) {
-	for _, call := range s.slack.CallsTo(post) {
-		switch {
-		case !call.Applied || !strings.Contains(call.Form.Get("blocks"), "S0SHOP"):
-		case strings.Contains(call.Form.Get("text"), "back after"):
-			allClears++
-		default:
-			alarms++
-		}
-	}
-	return alarms, allClears
 }

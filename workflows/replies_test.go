@@ -1,6 +1,8 @@
 package workflows_test
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -8,133 +10,184 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/dev/slackstandin"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
+	"github.com/nodefall/nodefall/internal/notify/slack"
+	"github.com/nodefall/nodefall/internal/text/timetext"
 )
 
-const (
-	alertText    = `^<!subteam\^S0SHOP> Needs attention.*overdue`
-	allClearText = `^<!subteam\^S0SHOP> Recovered`
-)
-
-// playAlarm raises the alarm 40 s after the post, and ends it at 3 minutes.
-func (s *stage) playAlarm() {
-	s.at(40*second, s.becomeOverdue)
-	s.at(3*minute, s.recoverAfter(45*second))
-	s.play()
+// newAlarm is a world whose incident is posted at 10 s for shop. It then has pay's
+// outage to reply about at 2 minutes, its end at 5, and shop's end at 8.
+// The losses come before all that, so that only the incident posts from then on.
+func newAlarm(t *testing.T) *world {
+	w := newWorld(t, func(s *config.Settings) {
+		s.Services = []config.Service{
+			{Match: []string{"shop/*"}, For: new(timetext.Duration(5 * second))},
+			{Match: []string{"pay/*"}, For: new(timetext.Duration(100 * second))},
+		}
+	})
+	w.outage("shop/web", second, 8*minute)
+	w.outage("pay/api", second, 5*minute)
+	w.Pulses(10*second, 10*second)
+	w.pulses(30*second, time.Hour)
+	return w
 }
 
-func TestAnAlarmAndItsEndAreEachRepliedOnce(t *testing.T) {
-	onBothPaths(t, func(s *stage) {
-		s.slack.Script(post, slackstandin.Fault{}, cut, slackstandin.Cut(), slackstandin.StoreThenError("fatal_error"))
-		s.playAlarm()
-		replies := s.requireOneTrueMessage().Replies
-		require.Len(s, replies, 2)
-		assert.Regexp(s, alertText, replies[0].Text)
-		assert.Regexp(s, allClearText, replies[1].Text)
-		assert.Equal(s, []bool{true, false}, []bool{replies[0].Broadcast, replies[1].Broadcast})
-	})
+// heard leaves the times and most of the wording out of notified.
+func (w *world) heard() (news []string) {
+	for _, post := range w.notified() {
+		mentions, text, _ := strings.Cut(post, ": ")
+		what := " out"
+		if strings.Contains(text, " back") {
+			what = " back"
+		}
+		for _, group := range strings.Fields(mentions)[1:] {
+			news = append(news, group+what)
+		}
+	}
+	return news
+}
+
+var wholeAlarm = []string{"S0SHOP out", "S0PAY out", "S0PAY back", "S0SHOP back"}
+
+func TestEachNotificationIsSentOnceThroughLostAnswers(t *testing.T) {
+	t.Parallel()
+	w := newAlarm(t)
+	w.at(5*second, func() { w.slack.Script(post, cut, cut, slackstandin.Cut(), slackstandin.StoreThenError("fatal_error")) })
+	w.playUntil(time.Hour)
+	assert.Equal(t, wholeAlarm, w.heard())
+	replies := w.incidentMessage().Replies
+	assert.Equal(t, []bool{true, false, false}, []bool{replies[0].Broadcast, replies[1].Broadcast, replies[2].Broadcast})
 }
 
 func TestAThrottledEditNeverHoldsUpAReply(t *testing.T) {
 	t.Parallel()
-	for name, throttle := range map[string]func(*stage){
-		"429": func(s *stage) { s.slack.Script(update, slackstandin.RateLimited(10*minute)) },
-		"budget": func(s *stage) {
-			require.NoError(s, s.activities.Store.UpdatePace(s.Context(), func(p *outbox.Pace) { p.Updates = start.Add(10 * minute) }))
+	for name, throttle := range map[string]func(*world){
+		"429": func(w *world) { w.slack.Script(update, slackstandin.RateLimited(20*minute)) },
+		"budget": func(w *world) {
+			require.NoError(w, w.activities.Store.UpdatePace(w.Context(), func(p *outbox.Pace) { p.Updates = start.Add(20 * minute) }))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			onBothPaths(t, func(s *stage) {
-				throttle(s)
-				s.playAlarm()
-				s.requireOneTrueMessage()
-				assert.Equal(s, []time.Duration{0, 40 * second, 3 * minute}, s.callTimes(post))
-				assert.Equal(s, 1, s.applied(update))
-			})
+			w := newAlarm(t)
+			throttle(w)
+			w.playUntil(time.Hour)
+			w.incidentMessage()
+			assert.Equal(t, []time.Duration{second, 10 * second, 2 * minute, 5 * minute, 8 * minute}, w.callTimes(post))
 		})
 	}
 }
 
 func TestAFailingEditHoldsUpAReplyForASecond(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
-	s.slack.Break(update, slackstandin.Error("no_permission"))
-	s.at(10*minute, s.slack.Mend)
-	s.playAlarm()
-	s.requireOneTrueMessage()
-	assert.Equal(t, []time.Duration{0, 41 * second, 3*minute + second}, s.callTimes(post))
+	w := newAlarm(t)
+	w.slack.Break(update, slackstandin.Error("no_permission"))
+	w.at(10*minute, w.slack.Mend)
+	w.playUntil(time.Hour)
+	w.incidentMessage()
+	assert.Equal(t, []time.Duration{2*minute + second, 5*minute + second, 8*minute + second}, w.callTimes(post)[2:])
 }
 
 func TestAReplyThatOnlyTheThreadRefusesGoesOutTopLevel(t *testing.T) {
 	t.Parallel()
 	for _, code := range []string{"restricted_action_thread_locked", "restricted_action_non_threadable_channel", "cannot_reply_to_message"} {
 		t.Run(code, func(t *testing.T) {
-			onBothPaths(t, func(s *stage) {
-				s.slack.SetThreadRefusal(code)
-				// The answer to the top-level alert is lost too.
-				s.slack.Script(post, slackstandin.Fault{}, slackstandin.Fault{}, cut)
-				s.playAlarm()
-				messages := s.ours()
-				require.Len(s, messages, 3)
-				assert.Regexp(s, alertText, messages[1].Text)
-				assert.Regexp(s, allClearText, messages[2].Text)
-				assert.Equal(s, messages[0].TS, s.entry().Post.TS)
-				assert.Equal(s, outbox.Delivered, s.entry().Status().State)
-			})
+			w := newAlarm(t)
+			w.slack.SetThreadRefusal(code)
+			// The answer to the first top-level reply is lost too.
+			w.at(minute, func() { w.slack.Script(post, slackstandin.Fault{}, cut) })
+			w.playUntil(time.Hour)
+			assert.Equal(t, wholeAlarm, w.heard())
+			assert.Len(t, w.messagesOf(slack.IncidentEvent, slackstandin.Channel), 4)
+			assert.Equal(t, outbox.Delivered, w.incidentEntry().Status().State)
 		})
 	}
 }
 
-func TestALostAlertThatIsNoLongerTrueIsNotSentAgain(t *testing.T) {
-	onBothPaths(t, func(s *stage) {
-		s.slack.Script(post, slackstandin.Fault{}, slackstandin.Cut())
-		s.slack.Break(readHistory, slackstandin.Status(503))
-		s.at(4*minute, s.slack.Mend)
-		s.playAlarm()
-		replies := s.requireOneTrueMessage().Replies
-		require.Len(s, replies, 1)
-		assert.Regexp(s, allClearText, replies[0].Text)
-		if !s.v1 {
-			timeline := strings.Join(s.timeline, "\n")
-			assert.Equal(s, 1, strings.Count(timeline, "needs attention"))
-			assert.Contains(s, timeline, "Drop the reply")
-		}
+func TestALostReplyThatIsNoLongerTrueIsNotSentAgain(t *testing.T) {
+	t.Parallel()
+	w := newAlarm(t)
+	w.at(minute, func() {
+		w.slack.Script(post, slackstandin.Cut())
+		w.slack.Break(readHistory, slackstandin.Status(503))
 	})
+	w.at(6*minute, w.slack.Mend)
+	w.playUntil(time.Hour)
+	assert.Equal(t, []string{"S0SHOP out", "S0SHOP back"}, w.heard())
+	assert.Contains(t, w.timeline, "Drop the reply, which was not found and is out of date")
 }
 
-func TestAnAdoptedPostThatCarriedTheAlarmNeedsNoAlert(t *testing.T) {
-	onBothPaths(t, func(s *stage) {
-		s.slack.Script(post, slackstandin.Status(503), cut)
-		s.at(5*second, s.becomeOverdue)
-		s.play()
-		message := s.requireOneTrueMessage()
-		assert.Contains(s, message.Plain(), "S0SHOP")
-		assert.Empty(s, message.Replies)
+func TestAReplyThatArrivedUnconfirmedStillGetsItsAllClear(t *testing.T) {
+	t.Parallel()
+	w := newAlarm(t)
+	w.at(minute, func() {
+		w.slack.Script(post, cut)
+		w.slack.Break(readHistory, slackstandin.Status(503))
 	})
+	w.at(6*minute, w.slack.Mend)
+	w.playUntil(time.Hour)
+	assert.Equal(t, wholeAlarm, w.heard())
+}
+
+func TestAPostThatSlackRefusedMentionsThoseWhoAreOutWhenItGetsThrough(t *testing.T) {
+	t.Parallel()
+	w := newAlarm(t)
+	w.at(5*second, func() { w.slack.Break(post, slackstandin.Error("not_in_channel")) })
+	w.at(5*minute+second, w.slack.Mend)
+	w.playUntil(time.Hour)
+	assert.Equal(t, []string{"S0SHOP out", "S0SHOP back"}, w.heard())
 }
 
 func TestABlockedReplyStaysBlockedWhenAnEditGetsThrough(t *testing.T) {
 	t.Parallel()
-	s := newStage(t)
-	s.at(5*second, func() { s.slack.Break(post, slackstandin.Error("restricted_action")) })
-	s.at(2*minute, s.addLatePod)
-	s.at(2*minute+5*second, func() {
-		assert.Equal(t, s.entry().Desired, s.entry().Delivered)
-		assert.Equal(t, outbox.Blocked, s.entry().Status().State)
-		s.slack.Mend()
+	w := newAlarm(t)
+	w.at(minute, func() { w.slack.Break(post, slackstandin.Error("restricted_action")) })
+	w.at(3*minute, func() {
+		assert.Equal(t, w.incidentEntry().Desired, w.incidentEntry().Delivered)
+		assert.Equal(t, outbox.Blocked, w.incidentEntry().Status().State)
+		w.slack.Mend()
 	})
-	s.playAlarm()
-	s.requireOneTrueMessage()
+	w.playUntil(time.Hour)
+	assert.Equal(t, wholeAlarm, w.heard())
 }
 
-func TestAReplacementThatCarriesTheAlarmNeedsNoAlert(t *testing.T) {
-	onBothPaths(t, func(s *stage) {
-		s.at(5*second, func() { s.slack.DeleteMessage(slackstandin.Channel, s.ours()[0].TS) })
-		s.at(minute, func() { assert.Contains(s, s.ours()[0].Plain(), "S0SHOP") })
-		s.playAlarm()
-		replies := s.requireOneTrueMessage().Replies
-		require.Len(s, replies, 1)
-		assert.Regexp(s, allClearText, replies[0].Text)
-	})
+func TestAReplacementCarriesTheNotificationThatWasDue(t *testing.T) {
+	t.Parallel()
+	w := newAlarm(t)
+	w.at(110*second, func() { w.slack.DeleteMessage(slackstandin.Channel, w.incidentMessage().TS) })
+	w.playUntil(time.Hour)
+	w.incidentMessage()
+	assert.Equal(t, wholeAlarm, w.heard())
+}
+
+func TestAnyMixOfFaultsNotifiesEachGroupAtMostOnce(t *testing.T) {
+	t.Parallel()
+	for seed := range *seeds {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			t.Parallel()
+			w, random := newAlarm(t), rand.New(rand.NewPCG(seed, 3))
+			w.scriptRandomFaults(random)
+			w.slack.SetHistoryLag(time.Duration(random.Int64N(int64(9 * second))))
+			w.loseEveryNthResult(5 + random.Int64N(20))
+			w.playUntil(time.Hour)
+
+			assert.Contains(t, w.incidentMessage().Text, "are back")
+			for _, group := range []string{"S0SHOP", "S0PAY"} {
+				var alarms, allClears int
+				for _, post := range w.notified() {
+					mentions, text, _ := strings.Cut(post, ": ")
+					switch isReply := !strings.HasPrefix(text, "prod:") || alarms > 0; {
+					case !strings.Contains(mentions, group):
+					case isReply && strings.Contains(text, " back"):
+						allClears++
+					default:
+						alarms++
+					}
+				}
+				assert.LessOrEqual(t, alarms, 1, w.notified())
+				assert.Equal(t, alarms, allClears, w.notified())
+			}
+		})
+	}
 }

@@ -32,6 +32,7 @@ import (
 	"github.com/nodefall/nodefall/internal/dev/slackstandin"
 	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/notify/delivery"
+	"github.com/nodefall/nodefall/internal/notify/message"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 	"github.com/nodefall/nodefall/internal/notify/slack"
 	"github.com/nodefall/nodefall/internal/source/gkelog"
@@ -71,12 +72,13 @@ type stage struct {
 	mu sync.Mutex
 	// timeline has the summary of each activity and timer, in order.
 	timeline []string
-	// root is the workflow's context, for reading its details.
-	root workflow.Context
+	// contexts holds each workflow's, for reading its details.
+	contexts map[string]workflow.Context
 }
 
-func newStage(t *testing.T) *stage {
-	s := &stage{T: t, env: newEnvironment(), slack: slackstandin.New(), beforeRequest: func(string) {}}
+// newEmptyStage has nothing in its cluster or its store.
+func newEmptyStage(t *testing.T, settings *config.Settings) *stage {
+	s := &stage{T: t, env: newEnvironment(), slack: slackstandin.New(), beforeRequest: func(string) {}, contexts: map[string]workflow.Context{}}
 	s.aroundAttempt = func(ctx context.Context, _ string, attempt func(context.Context) (any, error)) (any, error) {
 		return attempt(ctx)
 	}
@@ -87,11 +89,17 @@ func newStage(t *testing.T) *stage {
 		s.slack.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
-	s.activities = s.newActivities(server.URL + "/api/")
+	s.activities = s.newActivities(settings, server.URL+"/api/")
 	s.env.RegisterActivity(s.activities)
 	s.env.SetWorkerOptions(worker.Options{Interceptors: []interceptor.WorkerInterceptor{&observer{stage: s}}})
-
 	s.cluster = simulate.New("prod", start)
+	return s
+}
+
+func newStage(t *testing.T) *stage {
+	settings := config.Defaults()
+	require.NoError(t, settings.PulseGap.Set("1d")) // The feed is silent for most of a test, and must not count as stalled.
+	s := newEmptyStage(t, settings)
 	s.web = s.cluster.Workload(fact.Deployment, "shop", "web")
 	s.lost, s.spare = s.cluster.Node("gke-prod-1", "a", -100*second), s.cluster.Node("gke-prod-2", "b", -100*second)
 	for _, node := range []*simulate.Node{s.lost, s.lost, s.spare} {
@@ -99,16 +107,14 @@ func newStage(t *testing.T) *stage {
 	}
 	s.cluster.Pulses(-100*second, 0)
 	s.lost.Preempt(0)
-	s.id = s.store()[0].Episode
+	s.id = s.store()[0].Workflow
 	require.NoError(t, s.activities.Store.UpdateFeed(t.Context(), s.cluster.ID, func(f *projection.Feed) { f.Trust(start.Add(-minute)) }))
 	s.env.SetStartWorkflowOptions(client.StartWorkflowOptions{ID: s.id})
 	return s
 }
 
-func (s *stage) newActivities(slackURL string) *activities.Activities {
-	settings := config.Defaults()
-	require.NoError(s, settings.OverdueAfter.Set("30s"))
-	settings.Mentions = []config.Mention{{Namespaces: []string{"shop"}, Group: "S0SHOP"}}
+func (s *stage) newActivities(settings *config.Settings, slackURL string) *activities.Activities {
+	settings.SlackChannel = slackstandin.Channel
 	settings.Store = store.SQLiteFile(filepath.Join(s.TempDir(), "store.db"))
 
 	storeOptions, ingestOptions, deliveryOptions := settings.StoreOptions(), settings.IngestOptions(), settings.DeliveryOptions()
@@ -120,7 +126,8 @@ func (s *stage) newActivities(slackURL string) *activities.Activities {
 	log := slog.New(slog.DiscardHandler)
 	return &activities.Activities{
 		Store: db, Projector: ingest.Projector{Store: db, Options: ingestOptions}, Now: s.env.Now, Log: log,
-		Rules: settings.Rules(), Policy: settings.AlarmPolicy(), Renderer: settings.Renderer(),
+		Rules: settings.Rules(), Policy: settings.AlarmPolicy(), Renderer: settings.Renderer(), QuietPeriod: settings.QuietPeriod.Get(),
+		Wake: func(context.Context, []ingest.Wake) error { return nil }, // The workflow is alone.
 		Sender: &delivery.Sender{
 			Options: deliveryOptions, Store: db, Log: log, FirstPost: func(float64) {},
 			Slack: slack.New(slack.Options{APIURL: slackURL, Token: slackstandin.Token}),
@@ -140,15 +147,18 @@ func onBothPaths(t *testing.T, test func(*stage)) {
 	})
 }
 
-// store applies the log entries that the cluster has written since the last call.
-func (s *stage) store() (wakes []ingest.Wake) {
-	var facts []fact.Fact
+// takeFacts parses the log entries that the cluster has written since the last call.
+func (s *stage) takeFacts() (facts []fact.Fact) {
 	for _, entry := range s.cluster.Take() {
 		parsed, err := gkelog.Parse(entry)
 		require.NoError(s, err)
 		facts = append(facts, parsed.Facts...)
 	}
-	results, err := s.activities.Projector.Apply(s.Context(), facts)
+	return facts
+}
+
+func (s *stage) store() (wakes []ingest.Wake) {
+	results, err := s.activities.Projector.Apply(s.Context(), s.takeFacts())
 	require.NoError(s, err)
 	for _, result := range results {
 		wakes = append(wakes, result.Wakes...)
@@ -178,12 +188,6 @@ func (s *stage) addLatePod() {
 	s.send()
 }
 
-// becomeOverdue moves the feed on with the service still short, which raises the alarm.
-func (s *stage) becomeOverdue() {
-	s.cluster.Pulses(10*second, 40*second)
-	s.send()
-}
-
 // recoverAfter brings the service back so long after the loss, and settles the episode.
 func (s *stage) recoverAfter(took time.Duration) func() {
 	return func() {
@@ -204,7 +208,9 @@ func (s *stage) play() workflows.EpisodeState {
 	return state
 }
 
-func (s *stage) details() string { return workflow.GetCurrentDetails(s.root) }
+func (s *stage) details() string { return s.detailsOf(s.id) }
+
+func (s *stage) detailsOf(id string) string { return workflow.GetCurrentDetails(s.contexts[id]) }
 
 func (s *stage) entry() *outbox.Entry {
 	entries, err := s.activities.Store.Outbox(s.Context(), s.id)
@@ -223,13 +229,13 @@ func (s *stage) requireOneTrueMessage() slackstandin.Message {
 	require.Len(s, s.ours(), 1)
 	e, _, err := s.activities.Store.Episode(s.Context(), s.id)
 	require.NoError(s, err)
-	want := s.activities.Renderer.Draft(e, s.activities.Policy.Decide(e), "").Post
-	message, entry := s.ours()[0], s.entry()
-	assert.Equal(s, want.Text+" ["+e.ShortID+"]", message.Text)
-	assert.Contains(s, message.Plain(), fmt.Sprint(2+s.latePods, " Pods hit"))
-	assert.Equal(s, message.TS, entry.Post.TS)
+	want := s.activities.Renderer.Draft(e, message.Related{}).Post
+	posted, entry := s.ours()[0], s.entry()
+	assert.Equal(s, want.Text+" ["+e.ShortID+"]", posted.Text)
+	assert.Contains(s, posted.Plain(), fmt.Sprint(2+s.latePods, " Pods hit"))
+	assert.Equal(s, posted.TS, entry.Post.TS)
 	assert.Equal(s, outbox.Delivered, entry.Status().State)
-	return message
+	return posted
 }
 
 // callTimes says when Slack got each call to a method.
@@ -248,7 +254,7 @@ func (s *stage) applied(method string) int {
 // deliveryTimeline leaves out correlating and its timers.
 func (s *stage) deliveryTimeline() []string {
 	return slices.DeleteFunc(slices.Clone(s.timeline), func(summary string) bool {
-		return slices.ContainsFunc([]string{"Work ", "Word ", "Look for recoveries", "Wait for a signal", "Let more", "Check what"},
+		return slices.ContainsFunc([]string{"Work ", "Word ", "Look at the dips", "Wait for a signal", "Let more", "Check what"},
 			func(prefix string) bool { return strings.HasPrefix(summary, prefix) })
 	})
 }
@@ -271,7 +277,7 @@ func (o *observer) InterceptActivity(_ context.Context, next interceptor.Activit
 }
 
 func (o *observer) InterceptWorkflow(ctx workflow.Context, next interceptor.WorkflowInboundInterceptor) interceptor.WorkflowInboundInterceptor {
-	o.root = ctx
+	o.contexts[workflow.GetInfo(ctx).WorkflowExecution.ID] = ctx
 	return &workflowObserver{interceptor.WorkflowInboundInterceptorBase{Next: next}, o.stage}
 }
 

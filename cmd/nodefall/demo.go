@@ -26,8 +26,8 @@ func (a *app) demoCommand() *cobra.Command {
 			if scenario == nil {
 				return usagef("scenario is %q: use %s", name, names)
 			}
-			// The story needs the defaults, and must not end up in a real store.
-			settings := config.Defaults()
+			// The story needs its own settings, and must not end up in a real store.
+			settings := demo.Settings()
 			settings.Language, settings.PriorityNamespaces = a.settings.Language, a.settings.PriorityNamespaces
 			if settings.LogLevel = a.settings.LogLevel; settings.LogLevel == slog.LevelInfo {
 				settings.LogLevel = slog.LevelWarn

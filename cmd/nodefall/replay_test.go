@@ -38,7 +38,7 @@ func TestReplayReportsABrokenEntryAndGoesOn(t *testing.T) {
 	got := nodefall(t, "replay", path)
 	assert.Equal(t, 0, got.code)
 	assert.Contains(t, got.stderr, path+":2: skipped")
-	assert.Contains(t, got.stdout, "prod: data/cache lost 1 of 1 known Pod, none back yet")
+	assert.Contains(t, got.stdout, "prod: data/cache lost 1 Pod, fell to 0 of 1 ready, not back yet (counts incomplete)")
 	assert.Contains(t, got.stdout, "1 malformed")
 }
 

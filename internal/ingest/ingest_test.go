@@ -64,9 +64,9 @@ func (b *bench) apply(facts []fact.Fact) ingest.Result {
 }
 
 func (b *bench) correlate(previous episode.Episode) episode.Episode {
-	e, err := episode.Correlator{View: b.Store, Rules: config.Defaults().Rules()}.Correlate(b.t.Context(), previous, episode.Request{Nodes: []string{b.node.Name}, Now: b.Now()})
+	e, err := episode.Correlator{View: b.Store, Dips: b.Store, Rules: config.Defaults().Rules()}.Correlate(b.t.Context(), previous, episode.Request{Nodes: []string{b.node.Name}, Now: b.Now()})
 	require.NoError(b.t, err)
-	return e
+	return e.Episode
 }
 
 func (b *bench) newEpisode() episode.Episode {
@@ -78,7 +78,7 @@ func TestWhichFactsWakeAnEpisode(t *testing.T) {
 	victim, spare := b.web.Run(b.node, -50*s), b.Node("gke-prod-2", "a", -100*s)
 	b.node.Preempt(0)
 	facts := b.facts()
-	wakes := []ingest.Wake{{Episode: b.newEpisode().ID, Node: b.node.Name}}
+	wakes := []ingest.Wake{{Workflow: b.newEpisode().ID, Node: b.node.Name}}
 	assert.Equal(t, ingest.Result{Wakes: wakes}, b.apply(facts))
 	assert.Equal(t, ingest.Result{Wakes: wakes, Duplicate: true}, b.apply(facts), "a redelivery is signalled again")
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/incident"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 	"github.com/nodefall/nodefall/internal/store/document"
@@ -26,6 +28,7 @@ func TestAnOlderFormatIsMigratedOnReadAndRewrittenOnlyWithAChange(t *testing.T) 
 	old, err := Open(ctx, Options{Address: SQLiteFile(filepath.Join(t.TempDir(), "store.db")), Now: time.Now})
 	require.NoError(t, err)
 	defer old.Close()
+	old.formats = formats{}
 	require.NoError(t, old.UpdateFeed(ctx, cluster, func(f *projection.Feed) { f.Source = "first" }))
 
 	replace := func(from, to string) migration {
@@ -58,6 +61,8 @@ func TestAReleasedFormatKeepsItsFields(t *testing.T) {
 		document.Routes: reflect.TypeFor[Route](), document.Episodes: reflect.TypeFor[episode.Episode](),
 		document.Losses: reflect.TypeFor[storedLoss](), document.Revisions: reflect.TypeFor[storedRevision](),
 		document.Outbox: reflect.TypeFor[outbox.Entry](), document.Pace: reflect.TypeFor[outbox.Pace](),
+		document.Dips: reflect.TypeFor[storedDip](), document.Incidents: reflect.TypeFor[incident.Incident](),
+		document.FollowedClusters: reflect.TypeFor[FollowedCluster](), document.FollowedFamilies: reflect.TypeFor[FollowedFamily](),
 	}
 	data, err := os.ReadFile("testdata/fields.json")
 	require.NoError(t, err)
@@ -65,9 +70,16 @@ func TestAReleasedFormatKeepsItsFields(t *testing.T) {
 	require.NoError(t, json.Unmarshal(data, &fieldsByFormat))
 	for _, collection := range document.Collections {
 		require.Len(t, fieldsByFormat[collection], migrations.current(collection), "%s needs a list of fields for each format", collection)
-		assert.Equal(t, fieldsByFormat[collection][migrations.current(collection)-1], jsonFields(records[collection]), collection)
+		want, got := fieldsByFormat[collection][migrations.current(collection)-1], jsonFields(records[collection])
+		if collection == document.Nodes {
+			// A Node's events share their type with a Pod's, and never describe one.
+			want, got = podFields.ReplaceAllString(want, ""), podFields.ReplaceAllString(got, "")
+		}
+		assert.Equal(t, want, got, collection)
 	}
 }
+
+var podFields = regexp.MustCompile(`pod\{([^{}]|\{[^{}]*\})*\}`)
 
 // jsonFields lists a type's JSON fields, each with its own in braces.
 func jsonFields(t reflect.Type) string {

@@ -25,19 +25,25 @@ func TestWhatWasWorkedOutFromAnOlderRevisionIsRefusedWhole(t *testing.T) {
 			e.Losses = []episode.Loss{{Loss: fact.Loss{ID: "a", At: origin}, Impact: impact}}
 			return e
 		}
-		require.NoError(t, s.SaveEpisode(ctx, 0, empty, graded(episode.Settled)))
-		require.ErrorIs(t, s.SaveEpisode(ctx, 0, empty, graded(episode.Pending)), store.ErrStaleRevision)
-		_, err := s.UpdateEpisodeOutbox(ctx, empty.ID, 0, func(e *outbox.Entry) { e.Desired++ })
+		first, err := s.Guard(ctx, empty.ID)
+		require.NoError(t, err)
+		require.NoError(t, s.SaveEpisode(ctx, first, empty, graded(episode.Settled)))
+		require.ErrorIs(t, s.SaveEpisode(ctx, first, empty, graded(episode.Pending)), store.ErrStaleRevision)
+		_, err = s.UpdateGuardedOutbox(ctx, first, empty.ID, func(e *outbox.Entry) { e.Desired++ })
 		require.ErrorIs(t, err, store.ErrStaleRevision)
 
 		stored, _, err := s.Episode(ctx, empty.ID)
 		require.NoError(t, err)
 		assert.Equal(t, episode.Settled, stored.Impact())
-		entry, err := s.UpdateEpisodeOutbox(ctx, empty.ID, 1, func(e *outbox.Entry) { e.Desired++ })
+		second, err := s.Guard(ctx, empty.ID)
+		require.NoError(t, err)
+		entry, err := s.UpdateGuardedOutbox(ctx, second, empty.ID, func(e *outbox.Entry) { e.Desired++ })
 		require.NoError(t, err)
 		assert.Equal(t, 1, entry.Desired)
 
-		require.NoError(t, s.RaiseEpisodeRevision(ctx, empty.ID))
-		assert.ErrorIs(t, s.SaveEpisode(ctx, 1, stored, graded(episode.Pending)), store.ErrStaleRevision)
+		_, err = s.TakeOver(ctx, empty.ID)
+		require.NoError(t, err)
+		require.ErrorIs(t, s.SaveDips(ctx, second, nil, []string{"any"}), store.ErrStaleRevision)
+		assert.ErrorIs(t, s.SaveEpisode(ctx, second, stored, graded(episode.Pending)), store.ErrStaleRevision)
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
@@ -71,9 +72,9 @@ func TestAnEpisodeOfAnySizeReadsBack(t *testing.T) {
 			e.Losses = append(e.Losses, loss)
 		}
 		verdict := episode.RollUp(e, nil)[7]
-		verdict.Service = &workload.Service{Before: 1, State: workload.Ready, RecoverySeconds: new(9), Standard: &workload.Standard{Before: 2}}
+		verdict.Service = &workload.Service{Before: 1, State: workload.Ready, RecoverySeconds: new(9), Standard: &dip.Standard{Before: 2}}
 		e.Workloads = episode.RollUp(e, []workload.Row{verdict})
-		require.NoError(t, s.SaveEpisode(t.Context(), 0, empty, e))
+		require.NoError(t, s.SaveEpisode(t.Context(), store.Guard{}, empty, e))
 
 		id, err := s.FullID(t.Context(), strings.ToUpper(e.ShortID))
 		require.NoError(t, err)
@@ -87,7 +88,7 @@ func TestAnEpisodeOfAnySizeReadsBack(t *testing.T) {
 
 func TestARecordOfANewerFormatIsRefusedAndKept(t *testing.T) {
 	onBoth(t, func(t *testing.T, db document.Database) {
-		put(t, db, document.Feeds, document.Document{Key: cluster.String(), Format: 2, Body: []byte("{}")})
+		put(t, db, document.Feeds, document.Document{Key: cluster.String(), Format: 9, Body: []byte("{}")})
 		err := store.New(db, config.Defaults().StoreOptions()).UpdateFeed(t.Context(), cluster, func(*projection.Feed) {})
 		assert.ErrorContains(t, err, "upgrade nodefall")
 	})

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/fact"
 )
 
@@ -58,7 +59,18 @@ func TestTheClusterChoosesTheChannel(t *testing.T) {
 
 func TestAMistakeInTheFileIsNamed(t *testing.T) {
 	for file, want := range map[string]string{
-		"lang: ko":                             "unknown key lang",
+		"lang: ko":                                          "unknown key lang",
+		"services: [{match: [payments]}]":                   `services[0].match holds "payments"`,
+		"services: [{match: ['a/[b']}]":                     `services[0].match holds "a/[b"`,
+		"services: [{min-ready: 2}]":                        "services[0] has no match",
+		"services: [{match: [a/b], min-ready: 0}]":          "services[0].min-ready",
+		"services: [{match: [a/b], min-ready: 0.5}]":        "services[0].min-ready",
+		"services: [{match: [a/b], min-ready: 120%}]":       "services[0].min-ready",
+		"services: [{match: [a/b], for: 30}]":               "services[0].for",
+		"services: [{match: [a/b], minReady: 2}]":           "services[0].minready",
+		"services: [{match: [a/b], channel: '#pay'}]":       "services[0].channel",
+		"services: [{match: [a/b], group: '@pay'}]":         "services[0].group",
+		"services: [{match: [a/b], ignore: true, for: 1m}]": "services[0] has ignore beside",
 		"lang:":                                "unknown key lang",
 		"slack_channel: C1":                    "unknown key slack_channel",
 		"clusters: [{name: prod, chanel: C1}]": "clusters[0].chanel",
@@ -81,6 +93,16 @@ func TestAMistakeInTheFileIsNamed(t *testing.T) {
 		_, err := load(t, file)
 		assert.ErrorContains(t, err, want, file)
 	}
+}
+
+func TestAServicesRuleIsReadAsPeopleTypeIt(t *testing.T) {
+	s, err := load(t, "services:\n- {match: payments/*, min-ready: 2, for: 0, channel: C0PAY}\n- {match: ['*/*'], min-ready: 50 %, for: 1 min}\n")
+	require.NoError(t, err)
+	assert.Equal(t, []dip.Rule{
+		{Match: []string{"payments/*"}, MinReady: &dip.Minimum{Value: 2}, For: new(time.Duration(0)), Channel: "C0PAY"},
+		{Match: []string{"*/*"}, MinReady: &dip.Minimum{Value: 50, Percent: true}, For: new(time.Minute)},
+	}, s.Rules().Services)
+	assert.Contains(t, s.Channels(), "C0PAY")
 }
 
 func TestYesAndNoAreBooleans(t *testing.T) {

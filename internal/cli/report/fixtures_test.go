@@ -88,7 +88,7 @@ func (h *history) save(losses []episode.Loss, verdicts ...workload.Row) episode.
 	e := episode.New(projection.EpisodeOf(prod, losses[0].Loss, 10*time.Minute), 10*time.Minute)
 	e.Losses = losses
 	e.Workloads = episode.RollUp(e, verdicts)
-	require.NoError(h, h.store.SaveEpisode(h.Context(), 0, episode.Episode{}, e))
+	require.NoError(h, h.store.SaveEpisode(h.Context(), store.Guard{}, episode.Episode{}, e))
 	return e
 }
 

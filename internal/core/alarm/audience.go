@@ -16,9 +16,11 @@ type Audience struct {
 	// Group is empty for the outages that have no owner. Those notify the channel, and mention nobody.
 	Group string `json:"group"`
 	// Out is set from a notification of an outage until the all-clear.
-	Out        bool       `json:"out,omitempty"`
-	NotifiedAt time.Time  `json:"notifiedAt"`
-	Worst      dip.Outage `json:"worst,omitempty"`
+	Out        bool      `json:"out,omitempty"`
+	NotifiedAt time.Time `json:"notifiedAt"`
+	// ClearedAt is when it last had an all-clear.
+	ClearedAt time.Time  `json:"clearedAt,omitzero"`
+	Worst     dip.Outage `json:"worst,omitempty"`
 	// Known has the latest outage of each service that the group knows of.
 	Known []KnownOutage `json:"known,omitempty"`
 }

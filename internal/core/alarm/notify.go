@@ -108,6 +108,9 @@ func (d *Decision) notify(all []news, now time.Time) {
 	for _, n := range all {
 		after := n.audience.learn(n.sure)
 		after.Out, after.NotifiedAt, after.Worst = d.Notify.RaisesAlarm(), now, worstOf(n.sure)
+		if !after.Out {
+			after.ClearedAt = now
+		}
 		*audienceOf(&d.ToldAfter, after.Group) = after
 		if after.Group != "" {
 			d.Notify.Groups = append(d.Notify.Groups, after.Group)
@@ -192,22 +195,29 @@ func (p Policy) whatIsNew(n news, s Situation) (Reason, []string) {
 
 // allWell ends the alarm of a group that has no outage left.
 func allWell(n news, everybodys []Status) (Reason, []string) {
-	// New settings may have given one of its services to another group.
-	known := slices.DeleteFunc(slices.Clone(everybodys), func(s Status) bool {
-		k, ok := n.audience.knows(s.Service)
-		return !ok || !s.open() && s.To.Before(k.From)
-	})
+	var ended, withdrawn []string
+	for _, known := range n.audience.Known {
+		// New settings may have given the service to another group.
+		own := slices.DeleteFunc(slices.Clone(everybodys), func(s Status) bool {
+			return s.Service != known.Service || !s.open() && s.To.Before(known.From)
+		})
+		switch {
+		case slices.ContainsFunc(own, Status.open):
+			return NothingNew, nil
+		case len(own) == 0:
+			withdrawn = append(withdrawn, known.Service)
+		default:
+			ended = append(ended, known.Service)
+		}
+	}
+	sinceLastAllClear := slices.DeleteFunc(slices.Clone(n.all), func(s Status) bool { return !s.To.After(n.audience.ClearedAt) })
 	switch {
-	case slices.ContainsFunc(known, Status.open):
-		return NothingNew, nil
-	case len(known) > 0:
-		return AllClear, servicesOf(slices.Concat(known, n.all))
+	case len(sinceLastAllClear) > 0 && len(ended) > 0:
+		return AllClear, servicesOf(sinceLastAllClear)
+	case len(withdrawn) > 0:
+		return FalseAlarm, withdrawn
 	}
-	var services []string
-	for _, k := range n.audience.Known {
-		services = append(services, k.Service)
-	}
-	return FalseAlarm, services
+	return AllClear, ended
 }
 
 // worstKnown is the worst that the group has heard of the outages that still last.

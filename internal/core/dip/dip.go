@@ -4,6 +4,7 @@ package dip
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -203,6 +204,9 @@ func (d *Dip) ClusterID() fact.Cluster {
 
 // Open reports whether the dip still lasts.
 func (d *Dip) Open() bool { return d.To.IsZero() }
+
+// Seconds is the length of a dip that is over, rounded up as SecondsAtZero is.
+func (d *Dip) Seconds() int { return int(math.Ceil(d.To.Sub(d.From).Seconds())) }
 
 // Span ends at Forever while the dip lasts.
 func (d *Dip) Span() projection.Interval {

@@ -89,6 +89,11 @@ func (s *search) open(service *service, first hit) Dip {
 		d.Standard = &Standard{Before: before, Fewest: min(before, service.standardReady.lowest(d.From, d.Span().To))}
 	}
 	advise(&d, hits)
+	if d.To.Equal(d.From) && !first.Unwanted.After(d.From) {
+		// Its owner removed the Pod before the drain did, and did not want it back.
+		d.Tracking.Unlisted = true
+		d.Before, d.Wanted = d.Fewest, d.WantedNow
+	}
 	return d
 }
 

@@ -52,7 +52,7 @@ func (d *Dip) covers(h hit) bool {
 func (s *search) resume(stored Dip, from time.Time) Dip {
 	service := newService(stored.Service, stored.Workloads, s.services.replicasOf(stored.Workloads))
 	earlier := slices.DeleteFunc(slices.Clone(stored.Counts), func(c Count) bool { return !c.At.Before(from) })
-	missing := max(earlier[len(earlier)-1].Wanted-len(service.presentBefore(from)), 0)
+	missing := max(earlier[len(earlier)-1].Wanted-len(service.wantedBefore(from)), 0)
 	later := s.newDip(service, stored.Namespace, from, "")
 	later.Before, later.Wanted = stored.Before, stored.Wanted
 	s.follow(&later, service, missing)

@@ -13,6 +13,8 @@ const (
 	maxReplacements = 100
 	// patience is how long a Pod may take to start, or to go, before that counts as an obstacle.
 	patience = time.Minute
+	// schedulerRetry is how soon the scheduler finds room that was already being freed. So short a wait holds nothing up.
+	schedulerRetry = 3 * time.Second
 )
 
 // obstacles gathers what kept a dip's replacements from serving.
@@ -86,6 +88,7 @@ func (o *obstacles) follow(pod *replica) Replacement {
 	for _, e := range pod.Events {
 		switch {
 		case e.At.After(o.span.To) || e.At.After(pod.leftAt):
+		case e.Pod.Held == fact.Unschedulable && pod.Placed.Sub(pod.Created) < schedulerRetry:
 		case e.Pod.Held != "":
 			meet(e.Pod.Held, e.At)
 			o.causes = o.causes.Union(e.Pod.Causes)

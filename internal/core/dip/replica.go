@@ -88,6 +88,17 @@ func (r *replica) hits() []hit {
 	return hits
 }
 
+// downSince is when a loss took the Pod, if it had not served again before t, and otherwise Forever.
+func (r *replica) downSince(t time.Time) time.Time {
+	for _, h := range r.hits() {
+		cameBack := slices.ContainsFunc(r.serving, func(s projection.Interval) bool { return s.From.After(h.at) && s.From.Before(t) })
+		if !h.draining && h.at.Before(t) && !cameBack {
+			return h.at
+		}
+	}
+	return projection.Forever
+}
+
 // orphanedAt ends a Pod whose delete the feed missed, so that it is not wanted for ever.
 func (r *replica) orphanedAt() time.Time {
 	for _, g := range slices.Backward(r.node.Generations) {

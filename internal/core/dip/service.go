@@ -123,3 +123,18 @@ func (s *service) presentBefore(t time.Time) map[*replica]bool {
 	}
 	return s.present
 }
+
+// wantedBefore leaves out of presentBefore the Pods that an earlier loss took, and that linger although they were replaced.
+func (s *service) wantedBefore(t time.Time) (wanted []*replica) {
+	present := s.presentBefore(t)
+	var lastCreated time.Time
+	for pod := range present {
+		lastCreated = projection.Latest(lastCreated, pod.Created)
+	}
+	for pod := range present {
+		if !pod.downSince(t).Before(lastCreated) {
+			wanted = append(wanted, pod)
+		}
+	}
+	return wanted
+}

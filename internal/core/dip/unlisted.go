@@ -48,7 +48,7 @@ func (s *search) unlisted(hits []hit) Dip {
 	service := s.services.of(first.replica, first.at)
 	d := s.newDip(service, first.Namespace, first.at, first.Owner.Name+strconv.FormatBool(first.draining))
 	d.To, d.Tracking.Until, d.Tracking.Unlisted = d.From, d.From, true
-	d.Wanted = len(service.presentBefore(d.From))
+	d.Wanted = len(service.wantedBefore(d.From))
 	d.Fewest, d.ReadyNow, d.WantedNow = d.Before, d.Before, d.Wanted
 	if first.draining {
 		d.ReadyNow, d.Tracking.Until = service.ready.at(projection.Forever), projection.Forever

@@ -39,7 +39,7 @@ type ledger struct {
 // missing is the number of Pods that were wanted, and did not exist, at the start.
 func followWanted(s *service, start time.Time, target, missing int, c clock, margin time.Duration) *ledger {
 	l := &ledger{clock: c, margin: margin, open: map[*replica]*place{}}
-	for pod := range s.presentBefore(start) {
+	for _, pod := range s.wantedBefore(start) {
 		l.want(pod, time.Time{})
 	}
 	for range missing {

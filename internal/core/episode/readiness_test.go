@@ -27,5 +27,5 @@ func TestWithoutReadinessAPodBoundToANodeThatCameBackCounts(t *testing.T) {
 	w.node.Preempt(150 * s)
 	row := w.worst()
 	assert.Equal(t, []int{1, 1, 0}, []int{row.Lost, row.Before, row.Fewest})
-	assert.True(t, row.Severe())
+	assert.True(t, row.Emptied())
 }

@@ -8,8 +8,10 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/nodefall/nodefall/internal/core/advice"
+	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/core/workload"
 )
 
@@ -19,21 +21,26 @@ func TestAServiceGoesFromWaitingToReadyOnEvidenceAlone(t *testing.T) {
 	api.Run(w.node, long).ShutDown(-4 * s)
 	api.Run(w.node, long)
 	w.node.Preempt(0)
-	want := workload.Service{Before: 2, State: workload.Waiting, SharedNode: w.node.Name, Rules: []advice.Name{advice.SharedNode, advice.AllOnSpot}}
+	want := workload.Service{
+		ServiceName: "api", Outage: dip.Down, Wanted: 2, Before: 2, State: workload.Waiting, WantedNow: 2, Doubt: projection.NotBootstrapped,
+		SharedNode: w.node.Name, Rules: []advice.Name{advice.SharedNode, advice.AllOnSpot},
+	}
 	assert.Equal(t, want, *w.worst().Service)
 
 	first := api.Create(s).Bind(w.spare, 2*s)
-	api.Create(s).Bind(w.node, 2*s)
+	refused := api.Create(s).Bind(w.node, 2*s)
 	assert.Equal(t, want, *w.worst().Service, "a Pod bound to the dead Node is no replacement")
 
+	refused.Refuse(2500 * time.Millisecond)
 	second := api.Create(3*s).Bind(w.spare, 4*s)
 	first.Ready(20 * s)
 	w.Pulses(0, 6*time.Minute)
-	want.State, want.CountNow, want.Overdue = workload.Rescheduled, 1, true
+	want.State, want.CountNow, want.Overdue, want.Stuck = workload.Rescheduled, 1, true, []fact.Obstacle{fact.StaysNotReady}
 	assert.Equal(t, want, *w.worst().Service)
 
 	second.Ready(30 * s)
 	want.State, want.CountNow, want.Overdue, want.RecoverySeconds = workload.Ready, 0, false, new(34)
+	want.WantedNow, want.Stuck = 0, nil
 	assert.Equal(t, want, *w.worst().Service, "recovery counts from the first shutdown")
 }
 
@@ -60,7 +67,7 @@ func TestAServiceScaledDownBetweenHitsStillRecovers(t *testing.T) {
 	later.Preempt(200 * s)
 	web.Run(w.spare, 210*s)
 	row := w.worst()
-	assert.Equal(t, []int{3, 1, 12}, []int{row.Before, row.Fewest, *row.RecoverySeconds})
+	assert.Equal(t, []int{2, 1, 12}, []int{row.Before, row.Fewest, *row.RecoverySeconds})
 }
 
 func TestReplicasAreCountedAcrossZones(t *testing.T) {
@@ -70,8 +77,8 @@ func TestReplicasAreCountedAcrossZones(t *testing.T) {
 	api.Run(w.spare, long)
 	w.node.Preempt(0)
 	w.spare.Preempt(5 * s)
-	for i, e := range w.episodes() {
-		assert.Equal(t, []int{1, 2 - i, 0}, []int{e.Workloads[0].Lost, e.Workloads[0].Before, e.Workloads[0].Fewest})
+	for _, e := range w.episodes() {
+		assert.Equal(t, []int{1, 2, 0}, []int{e.Workloads[0].Lost, e.Workloads[0].Before, e.Workloads[0].Fewest})
 		assert.True(t, e.Severe())
 	}
 }
@@ -88,12 +95,12 @@ func TestAStandardTwinIsCounted(t *testing.T) {
 		floor.Run(standard, long+s).NotReady(10 * s)
 		floor.Run(w.spare, long)
 		w.node.Preempt(0)
-		assert.Equal(t, &workload.Standard{Before: 4, Fewest: 3}, w.worst().Standard, spotName)
+		assert.Equal(t, &dip.Standard{Before: 4, Fewest: 3}, w.worst().Standard, spotName)
 		assert.Empty(t, w.worst().Rules)
 	}
 }
 
-func TestWorstComesFirstAndOnlyUserServicesAreSevere(t *testing.T) {
+func TestWorstComesFirstAndOnlyAnOutageIsSevere(t *testing.T) {
 	w := newWorld(t)
 	lose := func(kind fact.OwnerKind, namespace, name string, lost, kept int) {
 		owner := w.Workload(kind, namespace, name)
@@ -114,7 +121,7 @@ func TestWorstComesFirstAndOnlyUserServicesAreSevere(t *testing.T) {
 	w.node.Preempt(0)
 	assert.False(t, w.episodes()[0].Severe())
 
-	lose(fact.Deployment, "shop", "emptied", 1, 0)
+	lose(fact.Deployment, "shop", "emptied", 2, 0)
 	var order []string
 	for _, row := range w.episodes()[0].Workloads {
 		order = append(order, row.Name)
@@ -131,7 +138,9 @@ func TestOnlyTheWorstServicesOfAHugeEpisodeGetAVerdict(t *testing.T) {
 		service.Run(w.node, long)
 		service.Run(w.spare, long)
 	}
-	w.deployment("z-emptied").Run(second, long)
+	emptied := w.deployment("z-emptied")
+	emptied.Run(second, long)
+	emptied.Run(second, long)
 	w.node.Preempt(0)
 	second.Preempt(0)
 	rows := w.episodes()[0].Workloads

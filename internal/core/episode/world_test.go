@@ -62,9 +62,9 @@ func (w *world) episodes() []episode.Episode {
 	w.log = append(w.log, w.Take()...)
 	export, err := replay.Load(w.t.Context(), w.settings.ReplayOptions(), replay.Input{Paths: []string{"-"}, Stdin: bytes.NewReader(bytes.Join(w.log, []byte("\n"))), Warnings: io.Discard})
 	require.NoError(w.t, err)
-	episodes, err := export.Episodes(w.t.Context())
+	result, err := export.Result(w.t.Context())
 	require.NoError(w.t, err)
-	return episodes
+	return result.Episodes
 }
 
 // hit names the Pods of each loss in the first episode.

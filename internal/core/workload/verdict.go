@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"math"
 	"slices"
 
 	"github.com/nodefall/nodefall/internal/core/dip"
@@ -29,7 +28,7 @@ func Judge(row Row, episode string, dips []dip.Dip) (_ Row, pods int) {
 			worst = d
 		}
 		if !d.Open() {
-			longest = max(longest, int(math.Ceil(d.To.Sub(d.From).Seconds())))
+			longest = max(longest, d.Seconds())
 		}
 	}
 	if worst == nil {

@@ -19,8 +19,9 @@ import (
 const second = time.Second
 
 // preemption takes two Spot Nodes, one of which holds both replicas of a payment service.
+// Its replacements find no room, and then cannot pull their image.
 func preemption(ctx context.Context, s *stage) error {
-	c := simulate.New("prod", time.Now().Add(-90*second).Truncate(time.Minute))
+	c := simulate.New("prod", time.Now().Add(-4*time.Minute).Truncate(time.Minute))
 	api, web := c.Workload(fact.Deployment, "payments", "api"), c.Workload(fact.Deployment, "shop", "web")
 	search, agent := c.Workload(fact.Deployment, "search", "query"), c.Workload(fact.DaemonSet, "kube-system", "fluentbit-gke")
 	export := c.Workload("Job", "batch", "export")
@@ -31,9 +32,9 @@ func preemption(ctx context.Context, s *stage) error {
 	first := c.Node(earlier.Name, "a", -170*second)
 	other := c.Node("gke-prod-spot-1a2b3c4d-m4q9", "a", -170*second)
 	spare := c.Node("gke-prod-spot-5e6f7a8b-t2w5", "b", -170*second)
-	var doomed []*simulate.Pod
+	var onFirst []*simulate.Pod
 	for _, w := range []*simulate.Workload{agent, api, api, web, web, search} {
-		doomed = append(doomed, w.Run(first, -160*second))
+		onFirst = append(onFirst, w.Run(first, -160*second))
 	}
 	for _, w := range []*simulate.Workload{agent, web, search} {
 		w.Run(other, -160*second)
@@ -58,27 +59,48 @@ func preemption(ctx context.Context, s *stage) error {
 		return err
 	}
 
-	for _, pod := range doomed {
+	for _, pod := range onFirst {
 		pod.ShutDown(12 * second)
 	}
+	replacements := []*simulate.Pod{api.Create(13 * second), api.Create(13 * second)}
+	for _, pod := range replacements {
+		pod.Unschedulable(13*second, "0/2 nodes are available: 2 Insufficient memory.")
+	}
 	other.Preempt(15 * second)
-	s.narrate("A second Node goes. A binding from before the first loss arrives late.")
+	s.narrate("A second Node goes, and the replacements of payments/api find no room. A binding from before the first loss arrives late.")
 	lateJob := func(p episode.Pod) bool { return p.Workload == export.Name }
-	if err := s.act(ctx, append(c.Take(), late...), func(e episode.Episode) bool { return len(e.Losses) == 2 && slices.ContainsFunc(e.Pods(), lateJob) }); err != nil {
+	err := s.act(ctx, append(c.Take(), late...), func(e episode.Episode) bool {
+		return len(e.Losses) == 2 && slices.ContainsFunc(e.Pods(), lateJob) && isHeldBy(e, fact.Unschedulable)
+	})
+	if err != nil {
 		return err
 	}
 
 	for _, w := range []*simulate.Workload{web, web, web, search, search} {
 		w.Create(16*second).Bind(spare, 17*second).Ready(23 * second)
 	}
-	for range 2 {
-		api.Create(13*second).Bind(spare, 14*second).Ready(32 * second)
-	}
 	first.Delete(40 * second)
-	agent.Run(c.Node(first.Name, "a", 50*second), 52*second)
+	fresh := c.Node(first.Name, "a", 50*second)
+	agent.Run(fresh, 52*second)
+	for _, pod := range replacements {
+		pod.Bind(fresh, 55*second).Waiting(60*second, "ImagePullBackOff")
+	}
 	c.Pulses(10*second, 80*second)
-	s.narrate("The replacements become ready, a new VM takes the Node's name, and the feed moves past the losses.")
+	s.narrate("The other services recover, and a new VM takes the Node's name. It cannot pull the image of payments/api.")
+	if err := s.act(ctx, c.Take(), func(e episode.Episode) bool { return e.Impact() == episode.Settled && isHeldBy(e, fact.ImagePull) }); err != nil {
+		return err
+	}
+
+	for _, pod := range replacements {
+		pod.Ready(200 * second)
+	}
+	c.Pulses(90*second, 210*second)
+	s.narrate("The registry answers again, and both Pods become ready.")
 	return s.act(ctx, c.Take(), func(e episode.Episode) bool { return !e.Outstanding() })
+}
+
+func isHeldBy(e episode.Episode, obstacle fact.Obstacle) bool {
+	return e.Severe() && slices.Contains(e.Workloads[0].Stuck, obstacle)
 }
 
 // act publishes log entries and waits for their effect.

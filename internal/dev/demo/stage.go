@@ -12,10 +12,13 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/dev/slackstandin"
 	"github.com/nodefall/nodefall/internal/notify/message"
+	"github.com/nodefall/nodefall/internal/notify/slack"
 	"github.com/nodefall/nodefall/internal/store"
+	"github.com/nodefall/nodefall/internal/text/timetext"
 )
 
 // actTimeout is how long one act may take to reach Slack before the demo gives up.
@@ -28,6 +31,15 @@ type Scenario func(context.Context, *stage) error
 var Scenarios = map[string]Scenario{
 	"preemption": preemption,
 	"karpenter":  consolidation,
+}
+
+// Settings are the defaults, with an owner for the scenarios' payment service.
+func Settings() *config.Settings {
+	settings := config.Defaults()
+	settings.Mentions = []config.Mention{{Namespaces: []string{"payments"}, Group: "S0PAYMENTS"}}
+	// A scenario is played after the fact, and its feed ends with it. Neither is a fault to report.
+	settings.SilenceAfter, settings.PulseGap = 0, timetext.Duration(365*24*time.Hour)
+	return settings
 }
 
 // stage is what a scenario plays on.
@@ -63,32 +75,55 @@ func (s *stage) narrate(format string, args ...any) {
 }
 
 func (s *stage) show(m slackstandin.Message) {
-	title := fmt.Sprintf("revision %d, the same message edited", m.Edits+1)
-	if m.ThreadTS != "" {
-		title = "a reply in its thread"
-	} else if m.Edits == 0 {
-		title = "revision 1, posted"
+	title := "the episode's message"
+	if m.Metadata.EventType == string(slack.IncidentEvent) {
+		title = "the incident's message"
+	}
+	switch {
+	case m.ThreadTS != "":
+		title = "a reply to " + title
+	case m.Edits == 0:
+		title += ", posted"
+	default:
+		title += ", edited"
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	fmt.Fprintf(s.out, "┌ Slack: %s\n│ %s\n└\n\n", title, strings.ReplaceAll(strings.TrimSpace(m.Plain()), "\n", "\n│ "))
 }
 
-// await returns once the incident's episode meets the condition and Slack shows that.
+// await returns once the scenario's episode meets the condition, and Slack shows that and its incident.
 func (s *stage) await(ctx context.Context, condition func(episode.Episode) bool) error {
 	_, err := backoff.Retry(ctx, func() (done struct{}, err error) {
 		episodes, err := s.store.Episodes(ctx, time.Time{})
 		if err != nil || len(episodes) == 0 || !condition(episodes[0]) {
 			return done, errors.Join(err, errors.New("the episode did not reach the expected state"))
 		}
-		e := episodes[0]
-		entries, err := s.store.Outbox(ctx, e.ID)
-		entry := entries[e.ID]
-		want := s.Settings.Renderer().Draft(e, message.Related{})
-		if err != nil || entry.NeedsSending() || !reflect.DeepEqual(entry.Draft.Post, want.Post) {
-			return done, errors.Join(err, errors.New("the message was not delivered"))
-		}
-		return done, nil
+		return done, s.checkDelivered(ctx, episodes[0])
 	}, backoff.WithBackOff(backoff.NewConstantBackOff(50*time.Millisecond)), backoff.WithMaxElapsedTime(actTimeout))
 	return err
+}
+
+// checkDelivered takes the episode to have an outage, as every scenario's has.
+func (s *stage) checkDelivered(ctx context.Context, e episode.Episode) error {
+	incidents, err := s.store.Incidents(ctx, time.Time{})
+	if err != nil || len(incidents) == 0 {
+		return errors.Join(err, errors.New("no incident was opened"))
+	}
+	i := incidents[0]
+	outages, outagesErr := s.store.OutagesOf(ctx, i.ID)
+	entries, entriesErr := s.store.Outbox(ctx, e.ID, i.ID)
+	if err := errors.Join(outagesErr, entriesErr); err != nil {
+		return err
+	}
+	ofEpisode, ofIncident, renderer := entries[e.ID], entries[i.ID], s.Settings.Renderer()
+	news := message.IncidentNews{Incident: i, Outages: outages, Permalinks: map[string]string{e.ID: ofEpisode.Permalink()}}
+	related := message.Related{Incidents: []message.IncidentLink{{ShortID: i.ShortID, URL: ofIncident.Permalink()}}}
+	switch {
+	case ofEpisode.NeedsSending() || !reflect.DeepEqual(ofEpisode.Draft, renderer.Draft(e, related)):
+		return errors.New("the episode's message was not delivered")
+	case ofIncident.NeedsSending() || !reflect.DeepEqual(ofIncident.Draft.Post, renderer.Incident(news, ofIncident.Mentions())):
+		return errors.New("the incident's message was not delivered")
+	}
+	return nil
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/nodefall/nodefall/internal/dev/simulate"
 	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/ingest/bootstrap"
+	"github.com/nodefall/nodefall/internal/ingest/follow"
 	"github.com/nodefall/nodefall/internal/source/gkelog"
 	"github.com/nodefall/nodefall/internal/source/snapshot"
 	"github.com/nodefall/nodefall/internal/store"
@@ -121,11 +122,14 @@ func TestOnlyANewTrustTimeWakesUnknownEpisodes(t *testing.T) {
 	empty := episode.New(projection.EpisodeID{Cluster: s.ID, Group: s.node.Zone, Start: s.Origin.Add(-time.Hour).Truncate(minute)}, minute)
 	unknown := empty
 	unknown.Losses = []episode.Loss{{Impact: episode.Unknown}}
-	require.NoError(t, s.Store.SaveEpisode(t.Context(), 0, empty, unknown))
+	require.NoError(t, s.Store.SaveEpisode(t.Context(), store.Guard{}, empty, unknown))
 	s.list(0)
 	result := s.run()
 	assert.Equal(t, []string{unknown.ID}, result.Wake)
-	assert.Equal(t, []ingest.Wake{{Episode: unknown.ID, Node: unknown.Losses[0].Node}}, result.LostNodes)
+	assert.Equal(t, []ingest.Wake{
+		{Workflow: unknown.ID, Node: unknown.Losses[0].Node},
+		{Workflow: follow.WorkflowID(s.ID), News: follow.News{All: true}},
+	}, result.LostNodes)
 	assert.Empty(t, s.run().Wake)
 }
 

@@ -82,7 +82,7 @@ func (o Options) Plan(e *outbox.Entry) Plan {
 		return &Step{ID: e.ID, Kind: kind, Reason: reason, Channel: e.Channel, Revision: e.Desired, Unconfirmed: e.PostOf(kind).UnconfirmedAttempts()}
 	}
 	switch {
-	case e.Delivered >= e.Desired:
+	case e.Delivered >= e.Desired, e.Notices.Undecided:
 	case e.Post.TS != "":
 		plan.Edit = step(outbox.Main, Revised)
 	default:

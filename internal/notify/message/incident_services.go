@@ -84,7 +84,7 @@ func (w incidentWriter) when(d *dip.Dip) string {
 	case len(d.Gaps) > 0:
 		return w.timeRange(d.From, d.To) // Its length would count the gaps as downtime.
 	}
-	return w.timeRange(d.From, d.To) + " (" + w.say.span(d.To.Sub(d.From).Round(time.Second)) + ")"
+	return w.timeRange(d.From, d.To) + " (" + w.say.span(time.Duration(d.Seconds())*time.Second) + ")"
 }
 
 // delay says why a service is not back, or what had held it up.

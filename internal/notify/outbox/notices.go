@@ -19,6 +19,10 @@ type Notices struct {
 	// Pending is on its way. There is one at a time, since the next depends on whether it arrived.
 	Pending *Notice  `json:"pending,omitempty"`
 	Sent    []Notice `json:"sent,omitempty"`
+	// ByPost holds the groups that the message in the channel notified when it was posted.
+	ByPost []string `json:"byPost,omitempty"`
+	// Undecided holds back the replacement of a message until its mentions have been decided again.
+	Undecided bool `json:"undecided,omitempty"`
 	// Settled counts the posts and replies that have arrived or were given up. After each, decide again.
 	Settled int `json:"settled,omitempty"`
 }
@@ -53,7 +57,7 @@ func (e *Entry) Notify(decision alarm.Decision, reply Content) {
 		}
 		return
 	}
-	n.Told, n.Pending = decision.Told, nil
+	n.Told, n.Pending, n.Undecided = decision.Told, nil, false
 	if decision.Notify == nil {
 		return
 	}
@@ -80,8 +84,7 @@ func (e *Entry) Mentions() (groups []string) {
 		groups = slices.Clone(pending.Groups)
 	}
 	for _, audience := range e.Notices.Told {
-		byPost := slices.ContainsFunc(e.Notices.Sent, func(n Notice) bool { return n.Kind == Main && slices.Contains(n.Groups, audience.Group) })
-		if byPost && audience.Out {
+		if audience.Out && slices.Contains(e.Notices.ByPost, audience.Group) {
 			groups = append(groups, audience.Group)
 		}
 	}
@@ -121,6 +124,9 @@ func (n *Notices) arrived(kind MessageKind, now time.Time) {
 		return
 	}
 	n.Told = n.Pending.ToldAfter
+	if kind == Main {
+		n.ByPost = n.Pending.Groups
+	}
 	n.Sent = append(n.Sent, Notice{Notification: n.Pending.Notification, Kind: kind, At: now.UTC(), Post: n.Pending.Post})
 	n.Pending = nil
 	if len(n.Sent) > maxSent {

@@ -197,7 +197,9 @@ func (e *Entry) forgetPost() {
 	for i := range e.Notices.Sent {
 		e.Notices.Sent[i].Post.EndDuplicateWatch()
 	}
-	if e.Notices.Pending != nil {
-		e.DropReply() // It is decided again, for the new post to carry.
+	if e.Incident != "" {
+		// The new post mentions nobody who was notified by the old one, and carries any notification that was due.
+		e.DropReply()
+		e.Notices.ByPost, e.Notices.Undecided = nil, true
 	}
 }

@@ -1,0 +1,235 @@
+package workflows_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/core/dip"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/dev/simulate"
+	"github.com/nodefall/nodefall/internal/dev/slackstandin"
+	"github.com/nodefall/nodefall/internal/notify/outbox"
+	"github.com/nodefall/nodefall/internal/notify/slack"
+	"github.com/nodefall/nodefall/internal/text/timetext"
+	"github.com/nodefall/nodefall/workflows"
+)
+
+func TestAServiceLostInThreeZonesNotifiesOnceAndIsClearedWhenWhole(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	web, _ := w.service("shop/web", 0)
+	for n, zone := range []string{"a", "b", "c"} {
+		node := w.node(zone)
+		web.Run(node, long)
+		node.Preempt(time.Duration(10+2*n) * second)
+		w.replace(web, 1, 20*second, time.Duration(30+10*n)*second)
+	}
+	w.pulses(0, 20*minute)
+	w.playUntil(20 * minute)
+
+	assert.Equal(t, []string{
+		"14s S0SHOP: prod: shop/web is down, 0 of 3 ready",
+		"50s S0SHOP: prod: shop/web is back, 3 of 3 ready",
+	}, w.notified())
+	message, episodes := w.incidentMessage(), w.messagesOf(slack.EpisodeEvent, slackstandin.Channel)
+	require.Len(t, episodes, 3)
+	for _, m := range episodes {
+		assert.Contains(t, m.Text, "shop/web lost 1 Pod, fell to 0 of 3 ready, back after 40 s")
+		assert.Contains(t, blocksOf(t, m), permalinkOf(message), "the episode links to the incident")
+		assert.Contains(t, blocksOf(t, message), permalinkOf(m), "the incident links to the episode")
+	}
+	assert.Empty(t, w.server.running)
+	assert.Equal(t, start.Add(50*second+10*minute), w.server.closedAt[w.incidents()[0].ID].UTC(), "it closes after the quiet period")
+}
+
+func TestASecondTeamAndASecondFallAreEachNotified(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	web, first := w.service("shop/web", 2)
+	first.Preempt(10 * second)
+	next := w.node("a")
+	for range 2 {
+		web.Create(11*second).Bind(next, 11*second).Ready(minute)
+	}
+	w.outage("pay/api", 30*second, 3*minute)
+	w.outage("shop/cart", 40*second, 50*second)
+	next.Preempt(8 * minute)
+	w.replace(web, 2, 8*minute+second, 9*minute)
+	w.pulses(0, 20*minute)
+	w.playUntil(20 * minute)
+
+	assert.Equal(t, []string{
+		"10s S0SHOP: prod: shop/web is down, 0 of 2 ready",
+		"30s S0PAY: Outage · prod: pay/api is down, 0 of 2 ready",
+		"1m0s S0SHOP: prod: shop/web and 1 more service are back; 1 other service is still out",
+		"3m0s S0PAY: prod: pay/api is back, 2 of 2 ready",
+		"8m0s S0SHOP: Out again · prod: shop/web is down, 0 of 2 ready",
+		"9m0s S0SHOP: prod: shop/web is back, 2 of 2 ready",
+	}, w.notified())
+	assert.Len(t, w.incidentMessage().Replies, 5)
+}
+
+func TestAnOutageAfterTheQuietPeriodIsANewIncident(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.outage("shop/web", 10*second, minute)
+	w.outage("shop/cart", 10*minute, 11*minute)
+	w.outage("shop/search", 21*minute+second, 22*minute)
+	w.pulses(0, 25*minute)
+	w.playUntil(25 * minute)
+	incidents := w.incidents()
+	require.Len(t, incidents, 2)
+	assert.Equal(t, []string{"shop/cart", "shop/web"}, incidents[0].Services)
+	assert.Len(t, w.messagesOf(slack.IncidentEvent, slackstandin.Channel), 2)
+}
+
+func TestAnOutageThatGetsWorseOrLastsIsSaidAgain(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	web, node := w.service("shop/web", 3)
+	other := w.node("c")
+	web.Run(other, long)
+	node.Preempt(10 * second)
+	other.Preempt(4 * minute)
+	for range 4 {
+		web.Create(4*minute+second).Unschedulable(4*minute+second, "0/3 nodes are available: 3 Insufficient cpu.").Bind(w.spare, 70*minute).Ready(71 * minute)
+	}
+	w.pulses(0, 90*minute)
+	w.at(30*minute, func() {
+		assert.Contains(t, w.incidentMessage().Plain(), "held up by failed scheduling (the scheduler reported: no room)")
+		answer, err := w.env.QueryWorkflowByID(w.incidents()[0].ID, workflows.QueryState)
+		require.NoError(t, err)
+		var state workflows.IncidentState
+		require.NoError(t, answer.Get(&state))
+		assert.Equal(t, "shop/web", state.WorstService)
+		assert.Equal(t, start.Add(34*minute), state.RemindAt)
+	})
+	w.playUntil(90 * minute)
+
+	assert.Equal(t, []string{
+		"1m30s S0SHOP: prod: shop/web is degraded, 1 of 4 ready",
+		"4m0s S0SHOP: Got worse · prod: shop/web is down, 0 of 4 ready",
+		"34m0s S0SHOP: Still out · prod: shop/web is down, 0 of 4 ready",
+		"1h4m0s S0SHOP: Still out · prod: shop/web is down, 0 of 4 ready",
+		"1h11m0s S0SHOP: prod: shop/web is back, 4 of 4 ready",
+	}, w.notified())
+	for _, m := range w.messagesOf(slack.EpisodeEvent, slackstandin.Channel) {
+		assert.Contains(t, m.Text, "back after 1 h 10 min", "it is followed past recovery-watch")
+	}
+}
+
+func TestEachChannelGetsOneMessageAndHereGoesTopLevel(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, func(s *config.Settings) {
+		s.Services = []config.Service{
+			{Match: []string{"pay/*"}, Channel: "C0PAY", Group: "here"},
+			{Match: []string{"dev-*/*"}, Ignore: true},
+			{Match: []string{"shop/cart"}, Channel: slackstandin.Channel, For: new(timetext.Duration(15 * second))},
+		}
+	})
+	w.outage("shop/web", 10*second, minute)
+	w.outage("shop/cart", 10*second, minute)
+	w.outage("pay/api", 20*second, 2*minute)
+	w.outage("dev-1/api", 20*second, 9*minute)
+	w.pulses(0, 10*minute)
+	w.playUntil(10 * minute)
+
+	assert.NotContains(t, w.incidentMessage().Plain(), "pay/api")
+	assert.Equal(t, []string{"pay/api", "shop/cart", "shop/web"}, w.incidents()[0].Services)
+	inPay := w.slack.Messages("C0PAY")
+	require.Len(t, inPay, 2)
+	assert.Contains(t, inPay[1].Text, "<!here> prod: pay/api is back")
+	assert.Len(t, w.notified(), 4)
+}
+
+func TestAStormOfServicesIsOneMessageAndOneAlarm(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	for n := range 300 {
+		w.outage(fmt.Sprint("shop/service-", n), time.Duration(10+n%3)*second, time.Duration(60+n%3)*second)
+	}
+	w.pulses(0, 5*minute)
+	w.playUntil(5 * minute)
+	assert.Contains(t, w.incidentMessage().Text, "and 299 more services are back")
+	assert.Len(t, w.notified(), 2)
+}
+
+func TestHarmlessLossesNotifyNobody(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	lone, node := w.service("shop/lone", 1)
+	node.Preempt(10 * second)
+	w.replace(lone, 1, 11*second, 100*second)
+
+	// Deleted while its replacements are starting. The Pod that was still ready goes first.
+	deleted, node := w.service("shop/deleted", 2)
+	survivor := deleted.Run(w.spare, long)
+	node.Preempt(10 * second)
+	replacements := []*simulate.Pod{deleted.Create(11 * second), deleted.Create(11 * second)}
+	survivor.ScaleDown(30 * second)
+	replacements[0].ScaleDown(30*second + 20*time.Millisecond)
+	replacements[1].ScaleDown(30*second + 40*time.Millisecond)
+	w.pulses(0, 15*minute)
+	w.playUntil(15 * minute)
+
+	assert.Empty(t, w.incidents())
+	assert.Len(t, w.slack.CallsTo(post), 1)
+	assert.False(t, w.episodes()[0].Outstanding())
+	assert.Empty(t, w.server.running)
+}
+
+func TestRecorrelatingAnIncidentAppliesNewRules(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.outage("shop/web", 10*second, minute)
+	w.pulses(0, 20*minute)
+	w.at(15*minute, func() {
+		w.activities.Rules.Services = []dip.Rule{{Match: []string{"shop/*"}, Ignore: true}}
+		require.NoError(t, w.signaller.Recorrelate(t.Context(), w.incidents()[0].ID))
+	})
+	w.playUntil(20 * minute)
+	assert.True(t, w.incidents()[0].Withdrawn())
+	assert.Contains(t, w.incidentMessage().Text, "alse alarm")
+	assert.Len(t, w.notified(), 2, "those who had the all-clear are left alone")
+}
+
+func TestAFeedWithoutPulsesGoesByTheClock(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Take()
+	_, node := w.service("shop/lone", 1)
+	node.Preempt(10 * second)
+	w.playUntil(10 * minute)
+	assert.Equal(t, []string{"2m10s S0SHOP: prod: shop/lone is down, 0 of 1 ready"}, w.notified())
+}
+
+func TestAnIncidentsDetailsSayWhereItStands(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.outage("shop/web", 10*second, minute)
+	w.pulses(0, 12*minute)
+	w.at(30*second, func() {
+		id := w.incidents()[0].ID
+		assert.Equal(t, "Worst service: `shop/web`. First outage: 2026-03-03 02:13:10 UTC.\n\nServices still out: 1 of 1.\n\n"+
+			fmt.Sprintf("Slack: revision %[1]d of %[1]d is delivered.\n\n", w.incidentEntry().Desired)+
+			"Send the `recorrelate` signal to work it out again.", w.detailsOf(id))
+	})
+	w.playUntil(12 * minute)
+	assert.Contains(t, w.detailsOf(w.incidents()[0].ID), "nodefall recorrelate "+projection.ShortID(w.incidents()[0].ID))
+}
+
+func blocksOf(t *testing.T, m slackstandin.Message) string {
+	blocks, err := json.Marshal(m.Blocks)
+	require.NoError(t, err)
+	return string(blocks)
+}
+
+func permalinkOf(m slackstandin.Message) string {
+	return (&outbox.Entry{Channel: slackstandin.Channel, Post: outbox.Post{TS: m.TS}}).Permalink()
+}
