@@ -1,0 +1,72 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/cli/timeline"
+	"github.com/nodefall/nodefall/internal/store"
+	"github.com/nodefall/nodefall/internal/text/timetext"
+)
+
+func (a *app) incidentsCommand() *cobra.Command {
+	var age timetext.Duration
+	cmd := &cobra.Command{
+		Use:   "incidents [ID]",
+		Short: "List the stored incidents, or tell one as a timeline",
+		Example: `  nodefall incidents --project acme --since 7d
+  nodefall incidents ID --project acme -o markdown > post-mortem.md
+  nodefall incidents ID --project acme -o html > incident.html`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			format, err := a.output("markdown", "md", "html")
+			if err != nil {
+				return err
+			}
+			if len(args) == 0 && format != "text" && format != "json" {
+				return usagef("-o %s tells one incident: give its ID, which `nodefall incidents` lists", format)
+			}
+			s, err := store.OpenExisting(cmd.Context(), a.settings.StoreOptions())
+			if err != nil {
+				return err
+			}
+			defer s.Close()
+			reader := timeline.Reader{Store: s, Renderer: a.settings.Renderer(), PulseGap: a.settings.PulseGap.Get(), Now: time.Now()}
+			if len(args) == 1 {
+				return a.tellIncident(cmd, reader, args[0], format)
+			}
+			return a.listIncidents(cmd, reader, age.Get(), format)
+		},
+	}
+	cmd.Flags().Var(&age, "since", "list only this much of the past, such as 2h or 7d")
+	config.Declare(cmd.Flags(), config.OutputFlag, config.StoreFlags, config.ClusterFlag, config.MessageFlags)
+	cmd.Flags().Lookup("output").Usage = "text or json; with an ID also markdown or html"
+	return cmd
+}
+
+func (a *app) listIncidents(cmd *cobra.Command, reader timeline.Reader, age time.Duration, format string) error {
+	query := timeline.Query{Cluster: a.settings.Cluster, AllDips: format == "json"}
+	if age > 0 {
+		query.Since = reader.Now.Add(-age)
+	}
+	list, err := reader.List(cmd.Context(), query)
+	if err != nil {
+		return err
+	}
+	return a.print(cmd, list)
+}
+
+func (a *app) tellIncident(cmd *cobra.Command, reader timeline.Reader, id, format string) error {
+	story, err := reader.Tell(cmd.Context(), id)
+	switch {
+	case err != nil:
+		return err
+	case format == "html":
+		return story.WriteHTML(cmd.OutOrStdout())
+	case format == "markdown" || format == "md":
+		return story.WriteMarkdown(cmd.OutOrStdout())
+	}
+	return a.print(cmd, story)
+}

@@ -1,0 +1,39 @@
+package timeline
+
+import (
+	_ "embed"
+	"html/template"
+	"io"
+)
+
+//go:embed page.html
+var pageHTML string
+
+// htmlPage gives each outage a card, since a table of them is too wide for a phone.
+type htmlPage struct {
+	page
+	Cards []card
+}
+
+type card struct {
+	Service phrase
+	Fields  []field
+	Plot    plot
+}
+
+// WriteHTML writes the story as one page that needs no other file and no script.
+func (s *Story) WriteHTML(w io.Writer) error {
+	layout, err := template.New("page").Parse(pageHTML)
+	if err != nil {
+		return err
+	}
+	p := htmlPage{page: s.page()}
+	for _, r := range p.Rows {
+		c := card{Service: r.Cells[0], Plot: plotOf(r.dip, s.incident.asOf)}
+		for n := 1; n < len(columns); n++ {
+			c.Fields = append(c.Fields, field{columns[n], r.Cells[n]})
+		}
+		p.Cards = append(p.Cards, c)
+	}
+	return layout.Execute(w, p)
+}

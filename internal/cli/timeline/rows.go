@@ -1,0 +1,87 @@
+package timeline
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/dip"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/notify/message"
+)
+
+var columns = []string{"Service", "Outage", "From", "Duration", "Lowest", "At zero", "Held up by"}
+
+// row is one outage in the table of services. It has a cell for each of the columns.
+type row struct {
+	Cells []phrase
+
+	dip *dip.Dip
+}
+
+func (i storedIncident) rowOf(d *dip.Dip) row {
+	lowest := countWords(d, d.Fewest, d.Wanted)
+	if !d.Complete {
+		lowest += incompleteMark
+	}
+	return row{dip: d, Cells: []phrase{
+		name(d.QualifiedName()), words(string(d.Outage)), words(clockAfter(i.Start, d.From)),
+		words(duration(d, i.asOf)), words(lowest), words(timeAtZero(d)), words(heldUpBy(d)),
+	}}
+}
+
+func hasGaps(d dip.Dip) bool { return len(d.Gaps) > 0 }
+
+func duration(d *dip.Dip, asOf time.Time) string {
+	text := span(d.To.Sub(d.From))
+	if d.Open() {
+		text = span(asOf.Sub(d.From)) + " so far"
+	}
+	// A stall starts where the feed's time ends, so it adds nothing to the length.
+	if slices.ContainsFunc(d.Gaps, func(gap dip.Gap) bool { return !gap.To.IsZero() }) {
+		text += ", gaps included"
+	}
+	if d.End == dip.Removed {
+		text += ", then removed"
+	}
+	return text
+}
+
+func timeAtZero(d *dip.Dip) string {
+	length := span(time.Duration(d.SecondsAtZero) * time.Second)
+	switch {
+	case !d.Complete && d.SecondsAtZero == 0:
+		return "not known"
+	case !d.Complete:
+		return length + " seen"
+	case d.Open() && d.ReadyNow == 0:
+		return length + " so far"
+	case d.Fewest > 0:
+		return "never"
+	}
+	return length
+}
+
+func heldUpBy(d *dip.Dip) string {
+	var obstacles []string
+	for _, obstacle := range d.Stuck {
+		text := message.ObstacleWords(obstacle)
+		if obstacle == fact.Unschedulable && len(d.SchedulingCauses) > 0 {
+			text += " (" + schedulingCauses(d) + ")"
+		}
+		if slices.Contains(d.StuckNow, obstacle) {
+			text = "still " + text
+		}
+		obstacles = append(obstacles, text)
+	}
+	return cmp.Or(strings.Join(obstacles, "; "), "nothing seen")
+}
+
+func schedulingCauses(d *dip.Dip) string {
+	var causes []string
+	for _, cause := range d.SchedulingCauses {
+		causes = append(causes, message.SchedulingCauseWords(cause))
+	}
+	return strings.Join(causes, ", ")
+}
