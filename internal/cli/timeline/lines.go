@@ -107,7 +107,7 @@ func (g group) describeService() phrase {
 	case ReplacementScheduled:
 		return replacements("scheduled").then(g.place())
 	case ReplacementHeld:
-		return replacements("held up by " + message.ObstacleWords(e.Obstacle))
+		return replacements("held up by " + obstacleWords(e.dip, e.Obstacle))
 	case ReplacementReady:
 		return replacements("ready")
 	case ReplacementGone:

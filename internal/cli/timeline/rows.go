@@ -49,7 +49,8 @@ func duration(d *dip.Dip, asOf time.Time) string {
 }
 
 func timeAtZero(d *dip.Dip) string {
-	length := span(time.Duration(d.SecondsAtZero) * time.Second)
+	// The seconds are rounded up, which must not make them longer than the outage.
+	length := span(min(time.Duration(d.SecondsAtZero)*time.Second, d.Span().To.Sub(d.From)))
 	switch {
 	case !d.Complete && d.SecondsAtZero == 0:
 		return "not known"
@@ -66,16 +67,27 @@ func timeAtZero(d *dip.Dip) string {
 func heldUpBy(d *dip.Dip) string {
 	var obstacles []string
 	for _, obstacle := range d.Stuck {
-		text := message.ObstacleWords(obstacle)
+		text := obstacleWords(d, obstacle)
 		if obstacle == fact.Unschedulable && len(d.SchedulingCauses) > 0 {
 			text += " (" + schedulingCauses(d) + ")"
 		}
 		if slices.Contains(d.StuckNow, obstacle) {
-			text = "still " + text
+			text += " (still)"
 		}
 		obstacles = append(obstacles, text)
 	}
 	return cmp.Or(strings.Join(obstacles, "; "), "nothing seen")
+}
+
+// obstacleWords can follow "held up by", whether that is said of a service or of its replacements.
+func obstacleWords(d *dip.Dip, obstacle fact.Obstacle) string {
+	switch {
+	case obstacle != fact.StaysNotReady:
+		return message.ObstacleWords(obstacle)
+	case d.BoundOnly:
+		return "not starting"
+	}
+	return "not becoming ready"
 }
 
 func schedulingCauses(d *dip.Dip) string {

@@ -79,8 +79,9 @@ func worstFirst(outages []dip.Dip) (services [][]*dip.Dip) {
 
 func leftOut(services [][]*dip.Dip, furtherOutages int) (notes []string) {
 	if len(services) > 0 {
-		notes = append(notes, fmt.Sprintf("Not told here or in the timeline: %s, %d of them not seen to be over. JSON has them all.",
-			plural(len(services), "more service"), countOpen(services)))
+		open := countOpen(services)
+		notes = append(notes, fmt.Sprintf("Not told here or in the timeline: %s (%d going on, %d over). JSON has them all.",
+			plural(len(services), "more service"), open, len(services)-open))
 	}
 	if furtherOutages > 0 {
 		notes = append(notes, fmt.Sprintf("Not told here or in the timeline: %s of the services above. JSON has them all.",

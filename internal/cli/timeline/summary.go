@@ -63,7 +63,7 @@ func (i storedIncident) impact(events []Event) string {
 			nodes++
 		}
 	}
-	return fmt.Sprintf("%s, at worst %s; %s on their Pods, from %s", plural(i.serviceCount(), "service"), i.Outage,
+	return fmt.Sprintf("%s, at worst %s; %s on Pods, from %s", plural(i.serviceCount(), "service"), i.Outage,
 		atLeast(incomplete)+plural(hits, "hit"), atLeast(incomplete || omitted > 0)+plural(nodes, "lost Node"))
 }
 
