@@ -5,6 +5,7 @@ package tests
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"math"
@@ -25,6 +26,7 @@ import (
 	sdkworker "go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/nodefall/nodefall/internal/cli/replay"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/dev/simulate"
@@ -125,6 +127,53 @@ func BenchmarkFirstPost(b *testing.B) {
 	})
 }
 
+// BenchmarkIncidentPost times an incident's first post from the fact that makes a dip an outage:
+// in turn the loss of a service's every Pod, and the pulse that passes a rule's length.
+func BenchmarkIncidentPost(b *testing.B) {
+	const samples = 40
+	r := newRig(b, parts{temporal: testbed.Temporal(b), googlePubSub: true})
+	p, sent := r.serve("serve", "--silence-after", "0"), 0
+	posted := make(chan time.Time, samples)
+	r.slack.OnChange(func(m slackstandin.Message) {
+		if m.Edits == 0 && m.ThreadTS == "" && isOfIncident(m) {
+			posted <- time.Now()
+		}
+	})
+	send := func(entries [][]byte) {
+		r.publish(entries)
+		sent += len(entries)
+		r.awaitEntries(p, sent)
+	}
+
+	var times []time.Duration
+	for n := range samples {
+		c := simulate.New(fmt.Sprint("c", n), time.Now().Add(-2*time.Minute))
+		node, spare := c.Node(fmt.Sprint("gke-lost-", n), "a", -100*second), c.Node(fmt.Sprint("gke-spare-", n), "a", -100*second)
+		for w := range 10 {
+			service := c.Workload(fact.Deployment, "shop", fmt.Sprint("service-", w))
+			for range 3 {
+				service.Run(node, -90*second)
+			}
+			if w > 0 || n%2 == 1 {
+				service.Run(spare, -90*second)
+			}
+		}
+		c.Pulses(-100*second, 0)
+		r.run(b, "bootstrap", r.write("snapshot.json", c.Snapshot()), "--cluster", c.ID.String(), "--snapshot-at", c.Origin.Add(-time.Minute).Format(time.RFC3339))
+		send(c.Take())
+		node.Preempt(0)
+		if n%2 == 1 {
+			send(c.Take())
+			r.eventually(func(t *assert.CollectT) { assert.Len(t, r.incidents(t).Dips, 10*(n+1)) })
+			c.Pulses(70*second, 70*second)
+		}
+		began := time.Now()
+		r.publish(c.Take())
+		times, sent = append(times, (<-posted).Sub(began)), sent+1
+	}
+	report(b, map[string]float64{"median-ms": percentile(times, 50), "p95-ms": percentile(times, 95)})
+}
+
 // copies is the recording once for each of n projects.
 func copies(b *testing.B, n int) (entries [][]byte) {
 	original := recording(b)
@@ -195,7 +244,9 @@ func BenchmarkReplay(b *testing.B) {
 		}
 		return seconds, peak
 	}
-	assert.Equal(b, 50**scale, bytes.Count(r.run(b, "replay", path, "-o", "json"), []byte(`"shortID"`)))
+	var result replay.Result
+	require.NoError(b, json.Unmarshal(r.run(b, "replay", path, "-o", "json"), &result))
+	assert.Len(b, result.Episodes, 50**scale)
 	ours, peak := fastest(3, func() *exec.Cmd { return r.command("replay", path, "-o", "json") })
 	baseline, _ := fastest(3, func() *exec.Cmd { return exec.Command(jq, "-c", ".protoPayload.methodName", path) })
 	report(b, map[string]float64{"s": ours, "baseline-s": baseline, "x-baseline": baseline / ours, "peak-MB": peak})

@@ -19,7 +19,10 @@ func TestTheDemoTellsItsStoryAndLeavesNothingBehind(t *testing.T) {
 	cmd.Env = append(os.Environ(), "TMPDIR="+cmd.Dir)
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, string(output))
-	for _, want := range []string{"payments/api lost 2 of 2 Pods, none back yet", "payments/api lost 2 of 2 Pods, back after 21 s", "Messages in the channel: 1."} {
+	for _, want := range []string{
+		"payments/api is down, 0 of 2 ready @S0PAYMENTS", "the scheduler reported: no room", "held up by a failed image pull",
+		"payments/api lost 2 Pods, fell to 0 of 2 ready, back after 3 min 9 s", "a reply to the incident's message", "Messages in the channel: 2.",
+	} {
 		assert.Contains(t, string(output), want)
 	}
 	assert.NotContains(t, string(output), "on-the-earlier-vm")

@@ -16,14 +16,14 @@ import (
 	"github.com/nodefall/nodefall/internal/dev/testbed"
 )
 
-func TestTheKarpenterDemoTellsItsStoryInOneMessage(t *testing.T) {
+func TestTheKarpenterDemoTellsItsStory(t *testing.T) {
 	t.Parallel()
 	testbed.TemporalCLI(t)
 	output, err := exec.Command(testbed.Binary(t), "demo", "--scenario", "karpenter").CombinedOutput()
 	require.NoError(t, err, "%s", output)
 	for _, want := range []string{
-		"payments/api lost 2 of 2 Pods, back after 18 s", "The lost replicas shared one Node", "Consolidation · 3 Nodes",
-		"3 of 24 Nodes at once; the default 10% budget allowed 3", "decided 02:00:00 UTC", "Messages in the channel: 1.",
+		"payments/api lost 2 Pods, fell to 0 of 2 ready, back after 18 s", "shared one Node", "Consolidation · 3 Nodes",
+		"3 of 24 Nodes at once; the default 10% budget allowed 3", "decided 02:00:00 UTC", "Messages in the channel: 2.",
 	} {
 		assert.Contains(t, string(output), want)
 	}

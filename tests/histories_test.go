@@ -42,14 +42,14 @@ func TestSavedHistoriesReplay(t *testing.T) {
 }
 
 // stories play one history each, and return its workflow's ID.
-var stories = map[string]func(*rig, *incident) string{
-	"plain": func(r *rig, i *incident) string {
+var stories = map[string]func(*rig, *scene) string{
+	"plain": func(r *rig, i *scene) string {
 		i.preempt()
 		r.awaitMessage(2, episode.Provisional)
 		i.recover()
 		return r.awaitMessage(2, episode.Settled).ID
 	},
-	"late-projection": func(r *rig, i *incident) string {
+	"late-projection": func(r *rig, i *scene) string {
 		projection := i.Take()
 		r.publish(only(projection, "binding.create"))
 		i.preempt()
@@ -59,14 +59,14 @@ var stories = map[string]func(*rig, *incident) string{
 		i.recover()
 		return r.awaitMessage(2, episode.Settled).ID
 	},
-	"ambiguous-post": func(r *rig, i *incident) string {
+	"ambiguous-post": func(r *rig, i *scene) string {
 		r.slack.SetHistoryLag(1500 * time.Millisecond)
 		r.slack.Script("chat.postMessage", slackstandin.StoreThenCut())
 		i.preempt()
 		i.recover()
 		return r.awaitMessage(2, episode.Settled).ID
 	},
-	"duplicate": func(r *rig, i *incident) string {
+	"duplicate": func(r *rig, i *scene) string {
 		r.slack.SetHistoryLag(time.Hour)
 		r.slack.Script("chat.postMessage", slackstandin.StoreThenCut())
 		r.slack.Script("chat.update", slackstandin.RateLimited(second))
@@ -76,18 +76,18 @@ var stories = map[string]func(*rig, *incident) string{
 		i.recover()
 		return r.awaitMessage(2, episode.Settled).ID
 	},
-	"incident": func(r *rig, i *incident) string {
+	"incident": func(r *rig, i *scene) string {
 		r.slack.SetThreadRefusal("restricted_action_thread_locked")
 		return playOutage(r, i)
 	},
-	"dips": func(r *rig, i *incident) string {
+	"dips": func(r *rig, i *scene) string {
 		i.preempt()
 		r.awaitMessage(2, episode.Provisional)
 		i.recover()
 		r.awaitMessage(2, episode.Settled)
 		return follow.WorkflowID(i.ID)
 	},
-	"recorrelation": func(r *rig, i *incident) string {
+	"recorrelation": func(r *rig, i *scene) string {
 		i.preempt()
 		i.recover()
 		id := r.awaitMessage(2, episode.Settled).ID
@@ -96,14 +96,14 @@ var stories = map[string]func(*rig, *incident) string{
 		i.lateBinding()
 		return r.awaitMessage(3, episode.Settled).ID
 	},
-	"resolve": func(r *rig, i *incident) string {
+	"resolve": func(r *rig, i *scene) string {
 		projection := i.Take()
 		i.preempt()
 		id := r.awaitWorkflow("Resolve")
 		r.publish(projection)
 		return id
 	},
-	"silence": func(r *rig, i *incident) string {
+	"silence": func(r *rig, i *scene) string {
 		r.serve("worker", "--silence-after", "2s")
 		i.send()
 		r.eventually(func(t *assert.CollectT) { assert.NotEmpty(t, r.messages()) })
@@ -114,7 +114,7 @@ var stories = map[string]func(*rig, *incident) string{
 }
 
 // playOutage has the service fall below half for over a minute, recover, and be worked out again.
-func playOutage(r *rig, i *incident) string {
+func playOutage(r *rig, i *scene) string {
 	i.preempt()
 	i.Pulses(10*second, 80*second)
 	i.send()
@@ -156,10 +156,10 @@ func TestStories(t *testing.T) {
 			if name == "duplicate" {
 				r.set("NODEFALL_SLACK_HISTORY_LAG=100ms") // The watch for duplicates lasts 60 of these.
 			}
-			i := r.incident()
+			i := r.scene()
 			if name == "incident" || name == "dips" {
 				r.set("NODEFALL_QUIET_PERIOD=1s")
-				i = r.recentIncident()
+				i = r.recentScene()
 			}
 			r.serve("serve")
 			id := play(r, i)

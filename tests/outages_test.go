@@ -91,7 +91,7 @@ var fifteenStories = []string{
 	"payments/api 0/2 down recovered [] in 1",
 	"media/transcode 0/2 down recovered [] in 1",
 	"search/query 6/9 - recovered [] in 1",
-	"coord/etcd 1/3 degraded recovered [] in 2",
+	"coord/etcd 1/3 degraded recovered [not-ready] in 2",
 	"docs/site 0/1 - recovered [] in 1",
 	"payments/api 0/2 down recovered [] in 1",
 	"kube-system/kube-dns 0/2 down recovered [] in 1",
@@ -105,7 +105,9 @@ func TestTheFifteenStoriesInReplay(t *testing.T) {
 	assert.Len(t, result.Incidents[0].Services, 9)
 
 	for _, zero := range o.Zeros {
-		i := slices.IndexFunc(result.Dips, func(d dip.Dip) bool { return d.QualifiedName() == zero.Service && d.Span().Contains(zero.From) })
+		i := slices.IndexFunc(result.Dips, func(d dip.Dip) bool {
+			return d.QualifiedName() == zero.Service && d.Span().Contains(zero.From.Add(5*second))
+		})
 		require.GreaterOrEqual(t, i, 0, zero.Service)
 		if !zero.To.IsZero() {
 			assert.InDelta(t, zero.To.Sub(zero.From).Seconds(), result.Dips[i].SecondsAtZero, 10, zero.Service)
@@ -127,8 +129,9 @@ func TestTheFifteenStoriesThroughTheLivePipeline(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, parts{temporal: testbed.Temporal(t)})
+			r.slack.SetUpdateLimit(1000) // Twelve minutes of edits come in a few seconds.
 			o.bootstrap(r)
-			p, sent := r.serve("serve"), 0
+			p, sent := r.serve("serve", "--slack-updates-per-minute", "1000"), 0
 			for part := range slices.Chunk(entries, len(entries)/8) {
 				r.publish(part)
 				sent += len(part)
@@ -148,8 +151,8 @@ func TestRolloutsOperatorsAndSurges(t *testing.T) {
 		dips          []string
 		notifications int
 	}{
-		"rollout-preempted":    {[]string{"shop/cart 0/2 down recovered [] in 1"}, 2},
-		"operator-broker":      {[]string{"shop/bus-broker 0/1 down recovered [] in 1"}, 2},
+		"rollout-preempted":    {[]string{"shop/cart 0/2 down recovered [not-ready] in 1"}, 2},
+		"operator-broker":      {[]string{"shop/bus-broker 0/1 down recovered [not-ready] in 1"}, 2},
 		"surge":                {},
 		"surge-beside-healthy": {dips: []string{"ops/tool 1/2 - recovered [] in 1"}},
 	} {

@@ -29,7 +29,7 @@ func TestTheWorkerIsKilledJustAfterSlackTookThePost(t *testing.T) {
 	r.serve("starter")
 	doomed := r.serve("worker")
 	r.slack.Script(post, slackstandin.StoreThenHang(doomed.Kill))
-	i := r.incident()
+	i := r.scene()
 	i.preempt()
 	<-doomed.Exited()
 	r.serve("worker")
@@ -75,7 +75,7 @@ func TestTemporalIsDownAndComesBack(t *testing.T) {
 	options := local.TemporalOptions{DBFile: filepath.Join(t.TempDir(), "temporal.db")}
 	r := newRig(t, parts{temporal: testbed.TemporalWith(t, options)})
 	p := r.serve("serve")
-	i := r.incident()
+	i := r.scene()
 	i.preempt()
 	r.awaitMessage(2, episode.Provisional)
 
@@ -97,7 +97,7 @@ func TestTheStoreIsDownAndComesBack(t *testing.T) {
 	store := newLink(t, firestoreEmulator.Get(t).Address)
 	r := newRig(t, parts{firestoreAddress: store.address})
 	p := r.serve("serve")
-	i := r.incident()
+	i := r.scene()
 	// The store goes away between Slack taking the post and our noting that.
 	r.slack.OnChange(once(func() { store.setDown(true) }))
 	i.preempt()
@@ -119,7 +119,7 @@ func TestSIGTERMFinishesTheWorkInHand(t *testing.T) {
 			assert.Eventually(t, func() bool { return strings.Contains(p.logged(), "msg=stopping") }, patience, tick)
 		}
 	}))
-	i := r.incident()
+	i := r.scene()
 	i.preempt()
 	require.NoError(t, p.Wait())
 	assert.NotContains(t, p.logged(), "work in hand")
@@ -136,7 +136,7 @@ func TestSIGTERMDoesNotWaitPastTheShutdownTimeout(t *testing.T) {
 	r := newRig(t, parts{})
 	p := r.serve("serve", "--shutdown-timeout", "1s")
 	r.slack.Script(post, slackstandin.StoreThenHang(func() { assert.NoError(t, p.cmd.Process.Signal(syscall.SIGTERM)) }))
-	r.incident().preempt()
+	r.scene().preempt()
 	require.NoError(t, p.Wait())
 	assert.Empty(t, r.episodes(t)[0].Delivery.TS, "it did not wait for Slack")
 	r.serve("serve")

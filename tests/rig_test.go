@@ -190,7 +190,7 @@ func requireShows(t require.TestingT, m slackstandin.Message, e episode.Episode,
 	require.Equal(t, e.Severe(), incidentLink.MatchString(fmt.Sprint(blocksOf(m))), m.Plain())
 }
 
-var incidentLink = regexp.MustCompile(`INCIDENTLINK`)
+var incidentLink = regexp.MustCompile(`\nSee incident [^\n]*`)
 
 func withoutIncidents(blocks []outbox.Block) (rest []outbox.Block) {
 	for _, block := range blocks {

@@ -39,11 +39,11 @@ func (r *rig) awaitCalls(method string, n int) {
 }
 
 // begin serves a rig on the default parts.
-func begin(t *testing.T, flags ...string) (*rig, *incident) {
+func begin(t *testing.T, flags ...string) (*rig, *scene) {
 	t.Parallel()
 	r := newRig(t, parts{})
 	r.serve(append([]string{"serve"}, flags...)...)
-	return r, r.incident()
+	return r, r.scene()
 }
 
 func TestSlackFaultsEndInOnePost(t *testing.T) {
@@ -185,7 +185,7 @@ func TestRefusedBlocksGiveAMinimalMessage(t *testing.T) {
 func TestAnAlarmAndItsEndEachNotifyOnce(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, parts{})
-	i := r.recentIncident()
+	i := r.recentScene()
 	r.serve("serve", "--overdue-after", "30s")
 	i.preempt()
 	r.awaitMessage(2, episode.Provisional)

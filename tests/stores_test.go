@@ -63,7 +63,7 @@ func TestSavedStoresOpenWhole(t *testing.T) {
 func TestAStoreOutlivesItsProcess(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, parts{})
-	i := r.incident()
+	i := r.scene()
 	r.run(t, "bootstrap", r.write("snapshot.json", i.Snapshot()), "--cluster", i.ID.String())
 	p := r.serve("serve")
 	i.preempt()

@@ -19,12 +19,14 @@ import (
 	"github.com/nodefall/nodefall/internal/dev/simulate"
 	"github.com/nodefall/nodefall/internal/dev/slackstandin"
 	"github.com/nodefall/nodefall/internal/dev/testbed"
+	"github.com/nodefall/nodefall/internal/notify/message"
 )
 
 // BenchmarkStorm loses 1,000 Nodes with 30,000 Pods in three zones in 60 s of wall
 // time. Every Pod's shutdown is logged, and every service spans all three zones.
 func BenchmarkStorm(b *testing.B) {
 	const seconds, podsPerNode, podsPerService = 60, 30, 100
+	const workflowCount = 5 // three episodes, the dips and the incident
 	nodeCount := 1000 * *scale
 	c := simulate.New("storm", time.Now().Add(-time.Hour).Truncate(10*time.Minute))
 	nodes, podsOn := make([]*simulate.Node, nodeCount), make([][]*simulate.Pod, nodeCount)
@@ -50,14 +52,17 @@ func BenchmarkStorm(b *testing.B) {
 	}
 	c.Pulses(0, 130*second)
 	waves[seconds-1] = append(waves[seconds-1], c.Take()...)
-	want := replayed(b, config.Defaults(), slices.Concat(append(waves, projection)...), replay.Input{})
+	// The feed is an hour old, which live would count as stalled and replay would not.
+	settings := config.Defaults()
+	require.NoError(b, settings.PulseGap.Set("1d"))
+	want := replayed(b, settings, slices.Concat(append(waves, projection)...), replay.Input{})
 	final := map[string]bool{}
 	for _, e := range want.Episodes {
-		final[fmt.Sprint(draftOf(config.Defaults(), e, "").Post.Blocks)] = true
+		final[fmt.Sprint(withoutIncidents(config.Defaults().Renderer().Draft(e, message.Related{}).Post.Blocks))] = true
 	}
 
 	r := newRig(b, parts{temporal: testbed.Temporal(b), googlePubSub: true})
-	p, sent := r.serve("serve"), 0
+	p, sent := r.serve("serve", "--pulse-gap", "1d"), 0
 	for part := range slices.Chunk(projection, 50000) {
 		r.publish(part)
 		sent += len(part)
@@ -71,8 +76,8 @@ func BenchmarkStorm(b *testing.B) {
 	}
 	last := time.Now()
 	require.Eventually(b, func() bool {
-		messages := r.messages()
-		return len(messages) == 3 && !slices.ContainsFunc(messages, func(m slackstandin.Message) bool { return !final[fmt.Sprint(blocksOf(m))] })
+		messages := slices.DeleteFunc(r.messages(), isOfIncident)
+		return len(messages) == 3 && !slices.ContainsFunc(messages, func(m slackstandin.Message) bool { return !final[fmt.Sprint(withoutIncidents(blocksOf(m)))] })
 	}, 5*patience, 100*time.Millisecond)
 	exact := time.Since(last)
 	r.awaitAgreement(want)
@@ -87,7 +92,7 @@ func BenchmarkStorm(b *testing.B) {
 	}
 	report(b, map[string]float64{
 		"s-to-exact": exact.Seconds(), "messages": float64(len(r.slack.CallsTo(post))), "updates/min": float64(busiest), "peak-MB": peakMB(p.cmd.Process.Pid),
-		"signals/s": p.metric(b, "temporal_request_total", `operation="SignalWithStartWorkflowExecution"`) / 3 / time.Since(last.Add(-seconds*second)).Seconds(),
+		"signals/s": p.metric(b, "temporal_request_total", `operation="SignalWithStartWorkflowExecution"`) / workflowCount / time.Since(last.Add(-seconds*second)).Seconds(),
 		"cpu-s":     p.metric(b, "process_cpu_seconds_total"),
 	})
 }

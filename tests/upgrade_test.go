@@ -35,7 +35,7 @@ func TestAnUpgradeFinishesWhatTheReleasedBinaryBegan(t *testing.T) {
 			r.set("NODEFALL_GRACE=5s", "NODEFALL_SLACK_HISTORY_LAG=200ms")
 			r.binary = released
 			old := r.serve("serve")
-			i := r.incident()
+			i := r.scene()
 			other := i.Node("gke-"+r.name+"-spot-3", "c", -100*second)
 			i.Workload(fact.BarePod, "default", "debug").Run(other, -50*second)
 			i.preempt()
@@ -91,7 +91,7 @@ func TestAnUpgradeInMidOutageNotifiesNobodyTwice(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, parts{})
 	r.binary = testbed.ReleasedBinary(t, releasedCommit)
-	i := r.recentIncident()
+	i := r.recentScene()
 	old := r.serve("serve")
 	cart, api := i.Workload(fact.Deployment, "shop", "cart"), i.Workload(fact.Rollout, "pay", "api")
 	for range 2 {

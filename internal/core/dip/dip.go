@@ -205,8 +205,8 @@ func (d *Dip) ClusterID() fact.Cluster {
 // Open reports whether the dip still lasts.
 func (d *Dip) Open() bool { return d.To.IsZero() }
 
-// Seconds is the length of a dip that is over, rounded up as SecondsAtZero is.
-func (d *Dip) Seconds() int { return int(math.Ceil(d.To.Sub(d.From).Seconds())) }
+// Seconds is the dip's length, rounded up as SecondsAtZero is. It is 0 while the dip lasts.
+func (d *Dip) Seconds() int { return int(math.Ceil(max(d.To.Sub(d.From), 0).Seconds())) }
 
 // Span ends at Forever while the dip lasts.
 func (d *Dip) Span() projection.Interval {
@@ -243,6 +243,7 @@ func CompareWorst(a, b Dip) int {
 	return cmp.Or(b.Span().To.Compare(projection.Forever)-a.Span().To.Compare(projection.Forever),
 		cmp.Compare(b.Outage.Severity(), a.Outage.Severity()),
 		cmp.Compare(a.Fewest*b.Wanted, b.Fewest*a.Wanted),
+		cmp.Compare(b.Seconds(), a.Seconds()),
 		cmp.Compare(b.Wanted, a.Wanted),
 		Compare(a, b))
 }

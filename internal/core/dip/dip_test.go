@@ -248,6 +248,9 @@ func TestWhatHeldTheReplacements(t *testing.T) {
 		"a quick start": {func(w *world, _ *simulate.Pod) {
 			w.web.Create(s).Unschedulable(s, noRoom).Bind(w.spare, 2*s).Ready(40 * s)
 		}, []fact.Obstacle{}, nil},
+		"a slow one": {func(w *world, _ *simulate.Pod) {
+			w.web.Create(s).Bind(w.spare, 2*s).Ready(100 * s)
+		}, []fact.Obstacle{fact.StaysNotReady}, nil},
 		"no room, and then no image": {func(w *world, _ *simulate.Pod) {
 			w.web.Create(s).Unschedulable(s, noRoom).Bind(w.spare, 90*s).Waiting(95*s, "ErrImagePull")
 		}, []fact.Obstacle{fact.Unschedulable, fact.ImagePull}, []fact.Obstacle{fact.ImagePull}},

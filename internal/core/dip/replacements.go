@@ -14,7 +14,7 @@ const (
 	// patience is how long a Pod may take to start, or to go, before that counts as an obstacle.
 	patience = time.Minute
 	// schedulerRetry is how soon the scheduler finds room that was already being freed. So short a wait holds nothing up.
-	schedulerRetry = 3 * time.Second
+	schedulerRetry = 5 * time.Second
 )
 
 // obstacles gathers what kept a dip's replacements from serving.
@@ -93,7 +93,7 @@ func (o *obstacles) follow(pod *replica) Replacement {
 			meet(e.Pod.Held, e.At)
 			o.causes = o.causes.Union(e.Pod.Causes)
 		// A crash loop passes through running, and only Ready ends it.
-		case e.Pod.Ready == fact.Ready, e.Pod.Running && current != fact.CrashLoop && current != "":
+		case current != "" && (e.Pod.Ready == fact.Ready || e.Pod.Running && current != fact.CrashLoop):
 			current, clearSince = "", e.At
 		}
 	}

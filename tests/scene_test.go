@@ -11,30 +11,30 @@ import (
 	"github.com/nodefall/nodefall/internal/dev/simulate"
 )
 
-// incident is a cluster with two Pods of a three-Pod service on the Node that will be lost.
-type incident struct {
+// scene is a cluster with two Pods of a three-Pod service on the Node that will be lost.
+type scene struct {
 	*simulate.Cluster
 	rig         *rig
 	lost, spare *simulate.Node
 	web         *simulate.Workload
 }
 
-// incident makes a cluster whose origin is a bucket's start, far enough back for the bucket to be over.
-func (r *rig) incident() *incident {
-	return r.incidentAt(time.Now().Add(-time.Hour).Truncate(10 * time.Minute))
+// scene makes a cluster whose origin is a bucket's start, far enough back for the bucket to be over.
+func (r *rig) scene() *scene {
+	return r.sceneAt(time.Now().Add(-time.Hour).Truncate(10 * time.Minute))
 }
 
-// recentIncident makes a trusted cluster whose feed is not behind, and whose namespaces have owners.
-func (r *rig) recentIncident() *incident {
-	i := r.incidentAt(time.Now().Add(-90 * second).Truncate(second))
+// recentScene makes a trusted cluster whose feed is not behind, and whose namespaces have owners.
+func (r *rig) recentScene() *scene {
+	i := r.sceneAt(time.Now().Add(-90 * second).Truncate(second))
 	r.run(r.tb, "bootstrap", r.write("snapshot.json", i.Snapshot()), "--cluster", i.ID.String(), "--snapshot-at", i.Origin.Format(time.RFC3339))
 	r.set("NODEFALL_CONFIG=" + r.write("config.yaml", []byte("mentions: [{namespaces: [shop], group: S0SHOP}, {namespaces: [pay], group: S0PAY}]")))
 	return i
 }
 
-func (r *rig) incidentAt(origin time.Time) *incident {
+func (r *rig) sceneAt(origin time.Time) *scene {
 	c := simulate.New(r.name, origin)
-	i := &incident{Cluster: c, rig: r, web: c.Workload(fact.Deployment, "shop", "web")}
+	i := &scene{Cluster: c, rig: r, web: c.Workload(fact.Deployment, "shop", "web")}
 	i.lost, i.spare = c.Node("gke-"+r.name+"-spot-1", "a", -100*second), c.Node("gke-"+r.name+"-spot-2", "b", -100*second)
 	i.web.Run(i.lost, -90*second)
 	i.web.Run(i.lost, -90*second)
@@ -43,16 +43,16 @@ func (r *rig) incidentAt(origin time.Time) *incident {
 	return i
 }
 
-func (i *incident) send() { i.rig.publish(i.Take()) }
+func (i *scene) send() { i.rig.publish(i.Take()) }
 
 // preempt sends all so far, and the loss.
-func (i *incident) preempt() {
+func (i *scene) preempt() {
 	i.lost.Preempt(10 * second)
 	i.send()
 }
 
 // recover sends the replacements, and pulses past the settle margin.
-func (i *incident) recover() {
+func (i *scene) recover() {
 	i.web.Run(i.spare, 20*second)
 	i.web.Run(i.spare, 20*second)
 	i.Pulses(10*second, 80*second)
@@ -60,7 +60,7 @@ func (i *incident) recover() {
 }
 
 // lateBinding sends one more Pod that was on the Node.
-func (i *incident) lateBinding() {
+func (i *scene) lateBinding() {
 	i.Workload("Job", "batch", "late-"+fact.NewID(time.Now().String())[:6]).Create(-5*second).Bind(i.lost, -4*second)
 	i.send()
 }
