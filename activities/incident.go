@@ -66,7 +66,7 @@ func (a *Activities) RenderIncident(ctx context.Context, id string) (RenderedInc
 		rendered.Messages = append(rendered.Messages, IncidentMessage{ID: entry.ID, Plan: a.Sender.Plan(&entry)})
 	}
 
-	cluster := result.Incident.ClusterID()
+	cluster := result.ClusterID()
 	followed, err := a.Store.FollowedCluster(ctx, cluster)
 	if err != nil {
 		return RenderedIncident{}, err

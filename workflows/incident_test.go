@@ -37,7 +37,7 @@ func TestAServiceLostInThreeZonesNotifiesOnceAndIsClearedWhenWhole(t *testing.T)
 		"14s S0SHOP: prod: shop/web is down, 0 of 3 ready",
 		"50s S0SHOP: prod: shop/web is back, 3 of 3 ready",
 	}, w.notified())
-	message, episodes := w.incidentMessage(), w.messagesOf(slack.EpisodeEvent, slackstandin.Channel)
+	message, episodes := w.incidentMessage(), w.messagesOf(slack.EpisodeEvent)
 	require.Len(t, episodes, 3)
 	for _, m := range episodes {
 		assert.Contains(t, m.Text, "shop/web lost 1 Pod, fell to 0 of 3 ready, back after 40 s")
@@ -86,7 +86,7 @@ func TestAnOutageAfterTheQuietPeriodIsANewIncident(t *testing.T) {
 	incidents := w.incidents()
 	require.Len(t, incidents, 2)
 	assert.Equal(t, []string{"shop/cart", "shop/web"}, incidents[0].Services)
-	assert.Len(t, w.messagesOf(slack.IncidentEvent, slackstandin.Channel), 2)
+	assert.Len(t, w.messagesOf(slack.IncidentEvent), 2)
 }
 
 func TestAnOutageThatGetsWorseOrLastsIsSaidAgain(t *testing.T) {
@@ -119,7 +119,7 @@ func TestAnOutageThatGetsWorseOrLastsIsSaidAgain(t *testing.T) {
 		"1h4m0s S0SHOP: Still out · prod: shop/web is down, 0 of 4 ready",
 		"1h11m0s S0SHOP: prod: shop/web is back, 4 of 4 ready",
 	}, w.notified())
-	for _, m := range w.messagesOf(slack.EpisodeEvent, slackstandin.Channel) {
+	for _, m := range w.messagesOf(slack.EpisodeEvent) {
 		assert.Contains(t, m.Text, "back after 1 h 10 min", "it is followed past recovery-watch")
 	}
 }
@@ -195,7 +195,7 @@ func TestRecorrelatingAnIncidentAppliesNewRules(t *testing.T) {
 	})
 	w.playUntil(20 * minute)
 	assert.True(t, w.incidents()[0].Withdrawn())
-	assert.Contains(t, w.incidentMessage().Text, "alse alarm")
+	assert.Regexp(t, "(?i)false alarm", w.incidentMessage().Text)
 	assert.Len(t, w.notified(), 2, "those who had the all-clear are left alone")
 }
 

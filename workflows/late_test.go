@@ -36,8 +36,8 @@ func TestALateFactAboutAnotherNodeCorrectsEverythingAfterTheWorkflowsClosed(t *t
 	w.playUntil(40 * minute)
 
 	assert.Empty(t, w.dips()[0].Outage)
-	assert.Contains(t, w.messagesOf(slack.EpisodeEvent, slackstandin.Channel)[0].Text, "fell to 1 of 3 ready")
-	assert.Contains(t, w.incidentMessage().Text, "alse alarm")
+	assert.Contains(t, w.messagesOf(slack.EpisodeEvent)[0].Text, "fell to 1 of 3 ready")
+	assert.Regexp(t, "(?i)false alarm", w.incidentMessage().Text)
 }
 
 func TestThoseWhoWereWokenHearOfAFalseAlarm(t *testing.T) {
@@ -79,7 +79,7 @@ func TestALateOutageJoinsTwoIncidentsWithoutNotifyingAgain(t *testing.T) {
 	require.Len(t, incidents, 2)
 	assert.Equal(t, []string{"pay/api", "shop/cart", "shop/web"}, incidents[0].Services)
 	assert.Equal(t, incidents[0].ID, incidents[1].MergedInto)
-	messages := w.messagesOf(slack.IncidentEvent, slackstandin.Channel)
+	messages := w.messagesOf(slack.IncidentEvent)
 	assert.Contains(t, blocksOf(t, messages[1]), permalinkOf(messages[0]))
 	notified := w.notified()
 	require.Len(t, notified, 4)

@@ -99,7 +99,7 @@ func TestAReplyThatOnlyTheThreadRefusesGoesOutTopLevel(t *testing.T) {
 			w.at(minute, func() { w.slack.Script(post, slackstandin.Fault{}, cut) })
 			w.playUntil(time.Hour)
 			assert.Equal(t, wholeAlarm, w.heard())
-			assert.Len(t, w.messagesOf(slack.IncidentEvent, slackstandin.Channel), 4)
+			assert.Len(t, w.messagesOf(slack.IncidentEvent), 4)
 			assert.Equal(t, outbox.Delivered, w.incidentEntry().Status().State)
 		})
 	}

@@ -157,15 +157,15 @@ func (w *world) incidentEntry() *outbox.Entry {
 	return &entries[0]
 }
 
-// messagesOf returns a channel's top-level messages of one type.
-func (w *world) messagesOf(eventType slack.EventType, channel string) []slackstandin.Message {
-	return slices.DeleteFunc(w.slack.Messages(channel), func(m slackstandin.Message) bool { return m.Metadata.EventType != string(eventType) })
+// messagesOf returns the channel's top-level messages of one type.
+func (w *world) messagesOf(eventType slack.EventType) []slackstandin.Message {
+	return slices.DeleteFunc(w.slack.Messages(slackstandin.Channel), func(m slackstandin.Message) bool { return m.Metadata.EventType != string(eventType) })
 }
 
 // incidentMessage checks that the channel has just one, and that it is up to date.
 func (w *world) incidentMessage() slackstandin.Message {
 	w.Helper()
-	messages := w.messagesOf(slack.IncidentEvent, slackstandin.Channel)
+	messages := w.messagesOf(slack.IncidentEvent)
 	require.Len(w, messages, 1)
 	entry := w.incidentEntry()
 	assert.Equal(w, outbox.Delivered, entry.Status().State)
