@@ -65,7 +65,7 @@ func TestTwoStartersAndTwoWorkers(t *testing.T) {
 			}
 			r.publish(shuffled(recording(t), 2))
 			r.awaitAgreement(replayed(t, config.Defaults(), recording(t), replay.Input{}))
-			assert.Equal(t, 5, r.stored(post))
+			assert.Equal(t, 5+len(r.incidentMessages()), r.stored(post))
 		})
 	}
 }

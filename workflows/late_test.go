@@ -18,7 +18,6 @@ import (
 	"github.com/nodefall/nodefall/internal/core/incident"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/dev/simulate/churn"
-	"github.com/nodefall/nodefall/internal/dev/slackstandin"
 	"github.com/nodefall/nodefall/internal/notify/slack"
 )
 
