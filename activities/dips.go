@@ -25,12 +25,8 @@ func (a *Activities) FollowDips(ctx context.Context, input FollowInput) (follow.
 	if err != nil {
 		return follow.Result{}, err
 	}
-	follower := follow.Follower{Store: a.Store, Rules: a.Rules.Rules, QuietPeriod: a.QuietPeriod, Now: a.Now}
-	result, err := follower.Follow(ctx, guard, input.Cluster, input.News, isRepeat(ctx))
-	if err != nil {
-		return result, err
-	}
-	return result, a.wakeAll(ctx, result.Wake)
+	follower := follow.Follower{Store: a.Store, Rules: a.Rules.Rules, QuietPeriod: a.QuietPeriod, Now: a.Now, Wake: a.wakeAll}
+	return follower.Follow(ctx, guard, input.Cluster, input.News, isRepeat(ctx))
 }
 
 func isRepeat(ctx context.Context) bool { return activity.GetInfo(ctx).Attempt > 1 }

@@ -1,8 +1,12 @@
 package workflows_test
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,9 +15,11 @@ import (
 
 	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/core/dip"
+	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/dev/simulate"
 	"github.com/nodefall/nodefall/internal/dev/slackstandin"
+	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 	"github.com/nodefall/nodefall/internal/notify/slack"
 	"github.com/nodefall/nodefall/internal/text/timetext"
@@ -73,6 +79,93 @@ func TestASecondTeamAndASecondFallAreEachNotified(t *testing.T) {
 		"9m0s S0SHOP: prod: shop/web is back, 2 of 2 ready",
 	}, w.notified())
 	assert.Len(t, w.incidentMessage().Replies, 5)
+}
+
+func TestAGroupThatWasNotifiedLongAgoHearsOfItsNextService(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	_, node := w.service("shop/batch", 2)
+	node.Preempt(10 * second)
+	w.outage("shop/cart", 4*minute, 6*minute)
+	w.outage("shop/checkout", 31*minute, 33*minute)
+	w.pulses(0, 35*minute)
+	w.playUntil(35 * minute)
+	assert.Equal(t, []string{
+		"10s S0SHOP: prod: shop/batch is down, 0 of 2 ready",
+		"30m10s S0SHOP: Still out · prod: shop/batch is down, 0 of 2 ready",
+		"31m0s S0SHOP: Outage · prod: shop/checkout is down, 0 of 2 ready",
+	}, w.notified())
+}
+
+func TestAServiceThatIsDownAgainBeforeItWasWholeIsNotified(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	web, node := w.service("shop/web", 10)
+	node.Preempt(10 * second)
+	next := w.node("c")
+	for range 9 {
+		web.Create(11*second).Bind(next, 11*second).Ready(40 * second)
+	}
+	next.Preempt(12 * minute)
+	w.pulses(0, 20*minute)
+	w.playUntil(20 * minute)
+	assert.Len(t, w.dips(), 1)
+	assert.Equal(t, []string{
+		"10s S0SHOP: prod: shop/web is down, 0 of 10 ready",
+		"12m0s S0SHOP: Out again · prod: shop/web is down, 0 of 10 ready",
+	}, w.notified())
+}
+
+func TestTheAllClearWaitsForAPodThatWasCrashLoopingToStayReady(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	web, node := w.service("shop/web", 1)
+	node.Preempt(10 * second)
+	pod := web.Create(11*second).Bind(w.spare, 11*second).Waiting(20*second, "CrashLoopBackOff")
+	pod.Ready(3 * minute).NotReady(3*minute + 2*second).Ready(6 * minute)
+	w.pulses(0, 10*minute)
+	w.playUntil(10 * minute)
+	assert.Equal(t, []string{
+		"2m30s S0SHOP: prod: shop/web is down, 0 of 1 ready",
+		"7m30s S0SHOP: prod: shop/web is back, 1 of 1 ready",
+	}, w.notified())
+	assert.Equal(t, start.Add(6*minute), w.dips()[0].To)
+}
+
+func TestADeploymentAndAStatefulSetOfOneNameAreTwoServices(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.outage("shop/redis", 10*second, 5*minute)
+	db, node := w.Workload(fact.StatefulSet, "shop", "redis"), w.node("a")
+	db.Run(w.spare, long)
+	db.Run(node, long)
+	node.Preempt(10 * second)
+	w.pulses(0, 20*minute)
+	w.playUntil(20 * minute)
+	assert.Equal(t, []string{
+		"10s S0SHOP: prod: shop/redis is down, 0 of 2 ready",
+		"5m0s S0SHOP: prod: shop/redis is back, 2 of 2 ready",
+		"5m30s S0SHOP: Outage · prod: shop/redis is slow to recover, 1 of 2 ready",
+	}, w.notified())
+	assert.Contains(t, w.incidentMessage().Plain(), "is back")
+}
+
+func TestAnIncidentIsWokenAtADeadlineThoughTheFirstSignalFails(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	_, node := w.service("shop/lone", 1)
+	node.Preempt(10 * second)
+	failed := false
+	w.activities.Wake = func(ctx context.Context, wakes []ingest.Wake) error {
+		if !failed && slices.ContainsFunc(wakes, func(wake ingest.Wake) bool { return strings.HasPrefix(wake.Workflow, "incident/") }) {
+			failed = true
+			return errors.New("unavailable")
+		}
+		return w.signaller.Wake(ctx, wakes)
+	}
+	w.pulses(0, 4*minute)
+	w.playUntil(4 * minute)
+	assert.Equal(t, []string{"2m31s S0SHOP: prod: shop/lone is down, 0 of 1 ready"}, w.notified())
 }
 
 func TestAnOutageAfterTheQuietPeriodIsANewIncident(t *testing.T) {

@@ -85,6 +85,43 @@ func TestALateOutageJoinsTwoIncidentsWithoutNotifyingAgain(t *testing.T) {
 	assert.Contains(t, notified[3], "25m0s S0SHOP: prod: shop/cart is back")
 }
 
+func TestASecondFallIsNotRepeatedWhenItsIncidentIsMerged(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	web, first := w.service("shop/web", 2)
+	first.Preempt(10 * second)
+	next := w.node("a")
+	for range 2 {
+		web.Create(11*second).Bind(next, 11*second).Ready(minute)
+	}
+	next.Preempt(12 * minute)
+	w.replace(web, 2, 12*minute+second, 20*minute)
+	w.pulses(0, 25*minute)
+	w.late(15*minute, func() { w.outage("pay/api", 8*minute, 9*minute) })
+	w.playUntil(25 * minute)
+
+	assert.Equal(t, []string{
+		"10s S0SHOP: prod: shop/web is down, 0 of 2 ready",
+		"1m0s S0SHOP: prod: shop/web is back, 2 of 2 ready",
+		"12m0s S0SHOP: prod: shop/web is down, 0 of 2 ready",
+		"20m0s S0SHOP: prod: shop/web is back, 2 of 2 ready",
+	}, w.notified())
+	assert.NotContains(t, w.messagesOf(slack.IncidentEvent)[1].Text, "S0SHOP")
+}
+
+func TestAfterAnEarlierGapOnlyAReplacementThatIsHeldUpNotifies(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.pulses(0, minute)
+	w.pulses(10*minute, 40*minute)
+	w.outage("pay/api", 30*minute, 30*minute+40*second)
+	web, node := w.service("shop/web", 2)
+	node.Preempt(30 * minute)
+	web.Create(30*minute+second).Unschedulable(30*minute+second, "0/3 nodes are available: 3 Insufficient cpu.")
+	w.playUntil(40 * minute)
+	assert.Equal(t, []string{"30m30s S0SHOP: Outage · prod: shop/web is down, 0 of 2 ready (counts incomplete)"}, w.notified())
+}
+
 func TestAGapIsNoDowntimeAndALatePulseClosesIt(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

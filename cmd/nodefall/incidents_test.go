@@ -27,7 +27,8 @@ func storeWithIncident(t *testing.T) (address, id string) {
 	from := time.Now().UTC().Add(-3 * time.Hour)
 	d := dip.Dip{
 		Project: "acme", Location: "asia-northeast3", Cluster: "prod", Namespace: "payments", Service: "api",
-		From: from, To: from.Add(time.Minute), End: dip.Recovered, Outage: dip.Down, Complete: true,
+		Workloads: []dip.Workload{{Kind: fact.Deployment, Name: "api"}},
+		From:      from, To: from.Add(time.Minute), End: dip.Recovered, Outage: dip.Down, Complete: true,
 	}
 	i := incident.Regroup([]dip.Dip{d}, nil, time.Minute)[0].Incident
 	d.Tracking = dip.Tracking{ID: "api", Incident: i.ID, Until: d.To}

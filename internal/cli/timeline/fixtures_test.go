@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"log/slog"
@@ -102,6 +103,7 @@ func (in *install) apply(facts []fact.Fact) (news []follow.News) {
 
 func (in *install) follow(news []follow.News) {
 	follower := follow.Follower{Store: in.store, Rules: in.settings.Rules().Rules, QuietPeriod: in.settings.QuietPeriod.Get(), Now: in.clock}
+	follower.Wake = func(context.Context, []string) error { return nil }
 	_, err := follower.Follow(in.t.Context(), in.guard(follow.WorkflowID(in.ID)), in.ID, news, false)
 	require.NoError(in.t, err)
 }

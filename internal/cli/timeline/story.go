@@ -66,10 +66,10 @@ func worstFirst(outages []dip.Dip) (services [][]*dip.Dip) {
 	slices.SortFunc(sorted, func(a, b *dip.Dip) int { return dip.CompareWorst(*a, *b) })
 	index := map[string]int{}
 	for _, d := range sorted {
-		n, seen := index[d.QualifiedName()]
+		n, seen := index[d.ServiceKey()]
 		if !seen {
 			n = len(services)
-			index[d.QualifiedName()] = n
+			index[d.ServiceKey()] = n
 			services = append(services, nil)
 		}
 		services[n] = append(services[n], d)

@@ -137,7 +137,8 @@ func (in *install) outage(service string, pods int) dip.Dip {
 	episode := "acme/asia-northeast3/prod/asia-northeast3-a/20260303T2350Z"
 	d := dip.Dip{
 		Project: in.ID.Project, Location: in.ID.Location, Cluster: in.ID.Name, Namespace: "shop", Service: service,
-		From: from, To: to, End: dip.Recovered, Wanted: pods, Before: pods, ReadyNow: pods, WantedNow: pods, SecondsAtZero: 200,
+		Workloads: []dip.Workload{{Kind: fact.Deployment, Name: service}},
+		From:      from, To: to, End: dip.Recovered, Wanted: pods, Before: pods, ReadyNow: pods, WantedNow: pods, SecondsAtZero: 200,
 		Outage: dip.Down, Grades: []dip.Grade{{Outage: dip.Down, At: from.Add(100 * sec)}}, Complete: true,
 		Episodes: []string{episode}, Causes: []fact.Cause{fact.SpotPreemption},
 		Counts: []dip.Count{{At: from, Ready: pods - 1, Wanted: pods}, {At: from.Add(100 * sec), Wanted: pods}, {At: to, Ready: pods, Wanted: pods}},

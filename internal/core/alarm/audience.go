@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/dip"
+	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
 )
 
@@ -18,6 +19,8 @@ type Audience struct {
 	// Out is set from a notification of an outage until the all-clear.
 	Out        bool      `json:"out,omitempty"`
 	NotifiedAt time.Time `json:"notifiedAt"`
+	// AlarmedAt leaves out reminders, which nobody is sure to read.
+	AlarmedAt time.Time `json:"alarmedAt,omitzero"`
 	// ClearedAt is when it last had an all-clear.
 	ClearedAt time.Time  `json:"clearedAt,omitzero"`
 	Worst     dip.Outage `json:"worst,omitempty"`
@@ -27,17 +30,30 @@ type Audience struct {
 
 // KnownOutage is an outage as it stood when a group last heard of it.
 type KnownOutage struct {
-	Service string     `json:"service"`
-	From    time.Time  `json:"from"`
-	Outage  dip.Outage `json:"outage"`
+	Subject
+	From   time.Time  `json:"from"`
+	Outage dip.Outage `json:"outage"`
+	// Relapse is when the service was last down again.
+	Relapse time.Time `json:"relapse,omitzero"`
 }
+
+// Subject identifies a service: a Deployment and a StatefulSet may share a name.
+type Subject struct {
+	Service string         `json:"service"`
+	Kind    fact.OwnerKind `json:"kind"`
+}
+
+func subjectOf(d *dip.Dip) Subject { return Subject{Service: d.QualifiedName(), Kind: d.Kind()} }
 
 // Status is an outage as it stands at one moment.
 type Status struct {
-	Service, Group string
+	Subject
+	Group string
 	// To is zero while it lasts.
 	From, To time.Time
 	Outage   dip.Outage
+	// Relapse is set while the service is down again, and is when that began.
+	Relapse time.Time
 	// Sure is false while the counts may be short.
 	Sure bool
 }
@@ -46,8 +62,8 @@ type Status struct {
 func (p Policy) StatusesAt(outages []dip.Dip, t time.Time) []Status {
 	var statuses []Status
 	for _, d := range outages {
-		s := Status{Service: d.QualifiedName(), Group: p.GroupOf(&d), From: d.From, Outage: d.OutageAt(t), Sure: d.SureAt(t)}
-		if !d.Open() && !d.Tracking.EndKnown.After(t) {
+		s := Status{Subject: subjectOf(&d), Group: p.GroupOf(&d), From: d.From, Outage: d.OutageAt(t), Relapse: d.RelapseAt(t), Sure: d.SureAt(t)}
+		if d.OverAt(t) {
 			s.To = d.To
 		}
 		if s.Outage != "" {
@@ -59,8 +75,8 @@ func (p Policy) StatusesAt(outages []dip.Dip, t time.Time) []Status {
 
 func (s Status) open() bool { return s.To.IsZero() }
 
-func (a *Audience) knows(service string) (KnownOutage, bool) {
-	if i := slices.IndexFunc(a.Known, func(k KnownOutage) bool { return k.Service == service }); i >= 0 {
+func (a *Audience) knows(service Subject) (KnownOutage, bool) {
+	if i := slices.IndexFunc(a.Known, func(k KnownOutage) bool { return k.Subject == service }); i >= 0 {
 		return a.Known[i], true
 	}
 	return KnownOutage{}, false
@@ -69,9 +85,9 @@ func (a *Audience) knows(service string) (KnownOutage, bool) {
 // hasHeardOf reports whether the open outage is one that the group knows. Late facts
 // can move an outage's start, so only a recovery in between makes it another.
 func (a *Audience) hasHeardOf(s Status, all []Status) bool {
-	known, ok := a.knows(s.Service)
+	known, ok := a.knows(s.Subject)
 	return ok && !slices.ContainsFunc(all, func(earlier Status) bool {
-		return earlier.Service == s.Service && !earlier.open() && !earlier.To.Before(known.From) && !earlier.To.After(s.From) && s.From.After(known.From)
+		return earlier.Subject == s.Subject && !earlier.open() && !earlier.To.Before(known.From) && !earlier.To.After(s.From) && s.From.After(known.From)
 	})
 }
 
@@ -79,11 +95,12 @@ func (a *Audience) hasHeardOf(s Status, all []Status) bool {
 func (a Audience) learn(outages []Status) Audience {
 	a.Known = slices.Clone(a.Known)
 	for _, s := range outages {
-		known := KnownOutage{Service: s.Service, From: s.From, Outage: s.Outage}
-		if i := slices.IndexFunc(a.Known, func(k KnownOutage) bool { return k.Service == s.Service }); i >= 0 {
+		known := KnownOutage{Subject: s.Subject, From: s.From, Outage: s.Outage, Relapse: s.Relapse}
+		if i := slices.IndexFunc(a.Known, func(k KnownOutage) bool { return k.Subject == s.Subject }); i >= 0 {
 			if a.Known[i].From.Equal(s.From) {
 				known.Outage = dip.Worse(known.Outage, a.Known[i].Outage)
 			}
+			known.Relapse = projection.Latest(known.Relapse, a.Known[i].Relapse)
 			a.Known[i] = known
 		} else if len(a.Known) < maxKnown {
 			a.Known = append(a.Known, known)
@@ -97,18 +114,19 @@ func Inherit(told, elsewhere []Audience, statuses []Status) []Audience {
 	told = slices.Clone(told)
 	for _, other := range elsewhere {
 		for _, s := range statuses {
-			known, _ := other.knows(s.Service)
+			known, _ := other.knows(s.Subject)
 			if s.Group != other.Group || !other.Out || !other.hasHeardOf(s, statuses) || !s.open() && s.To.Before(known.From) {
 				continue
 			}
 			a := audienceOf(&told, s.Group)
-			if _, already := a.knows(s.Service); already {
+			if own, knowsService := a.knows(s.Subject); knowsService && (a.hasHeardOf(s, statuses) || !s.From.After(own.From)) {
 				continue
 			}
-			s.Outage = known.Outage
+			s.Outage, s.Relapse = known.Outage, known.Relapse
 			*a = a.learn([]Status{s})
 			a.Out, a.Worst = true, dip.Worse(a.Worst, known.Outage)
 			a.NotifiedAt = projection.Latest(a.NotifiedAt, other.NotifiedAt)
+			a.AlarmedAt = projection.Latest(a.AlarmedAt, other.AlarmedAt)
 		}
 	}
 	return told

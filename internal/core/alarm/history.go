@@ -53,6 +53,9 @@ func momentsOf(outages []dip.Dip) []time.Time {
 		for _, grade := range d.Grades {
 			moments = append(moments, grade.At)
 		}
+		for _, relapse := range d.Tracking.Relapses {
+			moments = append(moments, relapse.From)
+		}
 		for _, unsure := range d.Tracking.Unsure {
 			moments = append(moments, unsure.To)
 		}
@@ -65,7 +68,7 @@ func momentsOf(outages []dip.Dip) []time.Time {
 // ToldByEpisode is what an episode's own alarm, in the release before incidents, told of an outage.
 // That alarm was raised for a user's Deployment or StatefulSet at zero or overdue, and mentioned by namespace.
 func (p Policy) ToldByEpisode(d *dip.Dip, raisedAt time.Time) (Audience, bool) {
-	kind := d.Workloads[0].Kind
+	kind := d.Kind()
 	judged := (kind == fact.Deployment || kind == fact.StatefulSet) && dip.MatchNamespace(p.Rules.SystemNamespaces, d.Namespace) < 0
 	atZero := slices.ContainsFunc(d.Counts, func(c dip.Count) bool { return c.Ready == 0 && !c.At.After(raisedAt) })
 	overdue := !d.From.Add(p.Rules.OverdueAfter).After(raisedAt)
@@ -76,6 +79,6 @@ func (p Policy) ToldByEpisode(d *dip.Dip, raisedAt time.Time) (Audience, bool) {
 	if atZero {
 		outage = dip.Down
 	}
-	known := []KnownOutage{{Service: d.QualifiedName(), From: d.From, Outage: outage}}
-	return Audience{Group: p.mentionOf(d.Namespace), Out: true, NotifiedAt: raisedAt, Worst: outage, Known: known}, true
+	known := []KnownOutage{{Subject: subjectOf(d), From: d.From, Outage: outage}}
+	return Audience{Group: p.mentionOf(d.Namespace), Out: true, NotifiedAt: raisedAt, AlarmedAt: raisedAt, Worst: outage, Known: known}, true
 }

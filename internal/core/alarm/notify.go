@@ -11,8 +11,8 @@ import (
 
 // The reasons for a notification.
 const (
-	Affected   Reason = "affected"   // none of the group's services was out before
-	FellAgain  Reason = "fell-again" // a service that had recovered is out again
+	Affected   Reason = "affected"   // a service is out that the group has not heard of
+	FellAgain  Reason = "fell-again" // a service that had recovered, wholly or in part, is out again
 	GotWorse   Reason = "got-worse"
 	Reminder   Reason = "reminder"
 	AllClear   Reason = "all-clear"
@@ -29,6 +29,9 @@ const (
 
 // byUrgency is the order in which notifications that are due together go out.
 var byUrgency = []Reason{Affected, FellAgain, GotWorse, Reminder, AllClear, FalseAlarm}
+
+// awakeFor is how long after an alarm a group is taken to be reading the message. A storm is then one alarm.
+const awakeFor = 5 * time.Minute
 
 // These bound one notification. Further groups get the next.
 const (
@@ -110,6 +113,8 @@ func (d *Decision) notify(all []news, now time.Time) {
 		after.Out, after.NotifiedAt, after.Worst = d.Notify.RaisesAlarm(), now, worstOf(n.sure)
 		if !after.Out {
 			after.ClearedAt = now
+		} else if d.Reason != Reminder {
+			after.AlarmedAt = now
 		}
 		*audienceOf(&d.ToldAfter, after.Group) = after
 		if after.Group != "" {
@@ -170,13 +175,21 @@ func (p Policy) whatIsNew(n news, s Situation) (Reason, []string) {
 		return allWell(n, s.Outages)
 	}
 
-	var again, worse []Status
+	var again, further, worse []Status
+	isAwake := s.Now.Before(a.AlarmedAt.Add(awakeFor))
 	worstKnown := n.worstKnown()
 	for _, outage := range n.sure {
-		if _, fellBefore := a.knows(outage.Service); fellBefore && !a.hasHeardOf(outage, n.all) {
+		known, isKnown := a.knows(outage.Subject)
+		// Late facts can move a relapse a little.
+		hasRelapsed := !outage.Relapse.IsZero() && outage.Relapse.Sub(known.Relapse) > dip.Respite
+		if isKnown && (hasRelapsed || !a.hasHeardOf(outage, n.all)) {
 			again = append(again, outage)
 		}
-		if outage.Outage.Severity() > worstKnown.Severity() {
+		if !isKnown && !isAwake && len(a.Known) < maxKnown {
+			further = append(further, outage)
+		}
+		isWorstOfAll := outage.Outage.Severity() > worstKnown.Severity()
+		if isWorstOfAll || isKnown && !isAwake && outage.Outage.Severity() > known.Outage.Severity() {
 			worse = append(worse, outage)
 		}
 	}
@@ -185,6 +198,8 @@ func (p Policy) whatIsNew(n news, s Situation) (Reason, []string) {
 		return FellAgain, servicesOf(again)
 	case !a.Out:
 		return Affected, servicesOf(n.sure)
+	case len(further) > 0:
+		return Affected, servicesOf(further)
 	case len(worse) > 0:
 		return GotWorse, servicesOf(worse)
 	case !remindAt.IsZero() && !s.Now.Before(remindAt):
@@ -199,7 +214,7 @@ func allWell(n news, everybodys []Status) (Reason, []string) {
 	for _, known := range n.audience.Known {
 		// New settings may have given the service to another group.
 		own := slices.DeleteFunc(slices.Clone(everybodys), func(s Status) bool {
-			return s.Service != known.Service || !s.open() && s.To.Before(known.From)
+			return s.Subject != known.Subject || !s.open() && s.To.Before(known.From)
 		})
 		switch {
 		case slices.ContainsFunc(own, Status.open):
@@ -223,7 +238,7 @@ func allWell(n news, everybodys []Status) (Reason, []string) {
 // worstKnown is the worst that the group has heard of the outages that still last.
 func (n news) worstKnown() (worst dip.Outage) {
 	for _, outage := range n.all {
-		if known, ok := n.audience.knows(outage.Service); ok && outage.open() {
+		if known, ok := n.audience.knows(outage.Subject); ok && outage.open() {
 			worst = dip.Worse(worst, known.Outage)
 		}
 	}

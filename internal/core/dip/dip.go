@@ -174,12 +174,15 @@ type Tracking struct {
 
 	// AsOf is how far the feed had got, for a dip that is open.
 	AsOf time.Time `json:"asOf,omitzero"`
-	// EndKnown is when the end was certain. It follows To if wanted fell.
+	// EndKnown is when the end was certain. It follows To if wanted fell, or a Pod came out of a crash loop.
+	// It is Forever until that Pod has stayed ready.
 	EndKnown time.Time `json:"endKnown,omitzero"`
 	// Until is the event time up to which a fact can change the dip. It is Forever while any can.
 	Until time.Time `json:"until"`
 	// Deadline is the event time at which the dip changes even if no fact about it comes.
 	Deadline time.Time `json:"deadline,omitzero"`
+	// Relapses are the stretches in which the service was down again, without having been whole in between.
+	Relapses []projection.Interval `json:"relapses,omitempty"`
 	// Unsure lists the stretches in which the counts are no ground for notifying anybody.
 	Unsure []projection.Interval `json:"unsure,omitempty"`
 }
@@ -196,6 +199,12 @@ type Share struct {
 
 // QualifiedName is namespace/service.
 func (d *Dip) QualifiedName() string { return d.Namespace + "/" + d.Service }
+
+// Kind tells a Deployment from a StatefulSet of the same name.
+func (d *Dip) Kind() fact.OwnerKind { return d.Workloads[0].Kind }
+
+// ServiceKey identifies the service within its cluster.
+func (d *Dip) ServiceKey() string { return d.QualifiedName() + "/" + string(d.Kind()) }
 
 // ClusterID is the cluster's full identity.
 func (d *Dip) ClusterID() fact.Cluster {
@@ -218,8 +227,27 @@ func (d *Dip) Span() projection.Interval {
 
 // SureAt reports whether the counts were a ground for notifying people at t.
 func (d *Dip) SureAt(t time.Time) bool {
-	t = projection.Earliest(t, projection.Forever.Add(-time.Second)) // A doubt that lasts ends at Forever.
-	return !slices.ContainsFunc(d.Tracking.Unsure, func(in projection.Interval) bool { return in.Contains(t) })
+	return !slices.ContainsFunc(d.Tracking.Unsure, func(in projection.Interval) bool { return in.Contains(beforeForever(t)) })
+}
+
+// OverAt reports whether the dip was known to have ended at t.
+func (d *Dip) OverAt(t time.Time) bool {
+	return !d.Open() && !d.Tracking.EndKnown.After(beforeForever(t))
+}
+
+// RelapseAt is the start of the relapse that lasted at t, or zero.
+func (d *Dip) RelapseAt(t time.Time) time.Time {
+	for _, relapse := range d.Tracking.Relapses {
+		if relapse.Contains(beforeForever(t)) {
+			return relapse.From
+		}
+	}
+	return time.Time{}
+}
+
+// beforeForever lets Forever stand for now, since whatever lasts ends at Forever.
+func beforeForever(t time.Time) time.Time {
+	return projection.Earliest(t, projection.Forever.Add(-time.Second))
 }
 
 // OutageAt is the outage as it stood at t.

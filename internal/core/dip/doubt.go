@@ -17,10 +17,16 @@ const (
 	NeedsRefresh projection.CoverageGap = "needs-refresh"
 	// TooManyFlaps means that a Pod's readiness changed more often than its record can hold.
 	TooManyFlaps projection.CoverageGap = "too-many-flaps"
+	// MayHaveRestarted means that Kubernetes has kept a hit Pod, in a feed that cannot show it ready again.
+	MayHaveRestarted projection.CoverageGap = "may-have-restarted"
 )
 
-// maxGaps bounds those that a dip names.
-const maxGaps = 20
+const (
+	// maxGaps bounds those that a dip names.
+	maxGaps = 20
+	// evictionTime is how long Kubernetes takes, by default and at most, to delete the Pods of a Node that stays dead.
+	evictionTime = 7 * time.Minute
+)
 
 // noteDoubts says why the dip's counts may be wrong, and when they were too unsure to notify anybody.
 func noteDoubts(d *Dip, s *service, changes []change, c clock) {
@@ -29,8 +35,20 @@ func noteDoubts(d *Dip, s *service, changes []change, c clock) {
 		d.Doubt = cmp.Or(d.Doubt, why)
 		d.Tracking.Unsure = append(d.Tracking.Unsure, projection.Interval{From: from, To: to})
 	}
-	if why := c.feed.CoverageGapAt(d.From); why != "" {
+	// once is t when the feed has passed it, and Forever until then.
+	once := func(t time.Time) time.Time {
+		if t.Before(span.To) && !c.hasPassed(t) {
+			d.awaitDeadline(t)
+			return projection.Forever
+		}
+		return t
+	}
+	switch why := c.feed.CoverageGapAt(d.From); why {
+	case projection.NotBootstrapped:
 		doubt(why, d.From, c.feed.NextTrusted(d.From))
+	case projection.FeedGap:
+		// Pods from the gap may be serving unseen, but a replacement that is held up is trouble all the same.
+		doubt(why, d.From, projection.Earliest(c.feed.NextTrusted(d.From), once(firstHeldUp(d, changes))))
 	}
 	gaps := c.gapsIn(span)
 	for _, gap := range gaps[max(len(gaps)-maxGaps, 0):] {
@@ -47,12 +65,17 @@ func noteDoubts(d *Dip, s *service, changes []change, c clock) {
 	if c.feed.Lacks(fact.PodCreated) {
 		doubt(NoPodCreates, d.From, projection.Forever)
 	}
-	if kind := d.Workloads[0].Kind; c.feed.NeedsRefresh && kind != fact.Deployment && kind != fact.StatefulSet {
+	if kind := d.Kind(); c.feed.NeedsRefresh && kind != fact.Deployment && kind != fact.StatefulSet {
 		doubt(NeedsRefresh, d.From, projection.Forever)
 	}
 	justBefore := projection.Interval{From: d.From.Add(-time.Nanosecond), To: span.To}
 	if i := slices.IndexFunc(s.forgotten, justBefore.Overlaps); i >= 0 {
 		doubt(TooManyFlaps, d.From, projection.Forever)
+	}
+	if d.BoundOnly {
+		if at := once(firstKeptPod(changes)); at.Before(span.To) {
+			doubt(MayHaveRestarted, at, projection.Forever)
+		}
 	}
 	d.Complete = d.Doubt == ""
 }
@@ -72,4 +95,35 @@ func signOfTrouble(changes []change, gapEnd time.Time) time.Time {
 		}
 	}
 	return sign
+}
+
+// firstHeldUp is when a create was first refused, or a replacement had first met an obstacle for a while.
+func firstHeldUp(d *Dip, changes []change) time.Time {
+	first := projection.Forever
+	if i := slices.IndexFunc(changes, func(c change) bool { return c.kind == createRefused }); i >= 0 {
+		first = changes[i].at
+	}
+	for _, r := range d.Replacements {
+		if len(r.Held) > 0 {
+			first = projection.Earliest(first, r.Held[0].At.Add(schedulerRetry))
+		}
+	}
+	return first
+}
+
+// firstKeptPod is when a hit Pod should have been deleted, and had been neither deleted nor replaced.
+func firstKeptPod(changes []change) time.Time {
+	var waiting []change
+	for _, c := range changes {
+		switch {
+		case c.kind == wasHit && c.pod.leftAt.After(c.at.Add(evictionTime)):
+			waiting = append(waiting, c)
+		case c.kind == created && len(waiting) > 0 && c.at.Before(waiting[0].at.Add(evictionTime)):
+			waiting = waiting[1:]
+		}
+	}
+	if len(waiting) == 0 {
+		return projection.Forever
+	}
+	return waiting[0].at.Add(evictionTime)
 }

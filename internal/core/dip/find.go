@@ -42,7 +42,7 @@ func Find(evidence Evidence, rules Rules) []Dip {
 	replicas := make([]*replica, len(evidence.Pods))
 	var hits []hit
 	for i, pod := range evidence.Pods {
-		replicas[i] = newReplica(pod, evidence.Nodes[pod.Node], evidence.Feed.LacksReadiness())
+		replicas[i] = newReplica(pod, evidence.Nodes[pod.Node], evidence.Feed.LacksReadiness(), rules.SettleMargin)
 		hits = append(hits, replicas[i].hits()...)
 	}
 	hits = slices.DeleteFunc(hits, func(h hit) bool { return h.at.Before(evidence.Since) })
@@ -89,8 +89,8 @@ func (s *search) open(service *service, first hit) Dip {
 		d.Standard = &Standard{Before: before, Fewest: min(before, service.standardReady.lowest(d.From, d.Span().To))}
 	}
 	advise(&d, hits)
-	if d.To.Equal(d.From) && !first.Unwanted.After(d.From) {
-		// Its owner removed the Pod before the drain did, and did not want it back.
+	if d.To.Equal(d.From) && (first.wasLeaving || !first.givenUpAt().After(d.From)) {
+		// Its owner removed the Pod before the loss did, and did not want it back.
 		d.Tracking.Unlisted = true
 		d.Before, d.Wanted = d.Fewest, d.WantedNow
 	}
@@ -143,11 +143,12 @@ func (s *search) follow(d *Dip, service *service, missing int) []hit {
 		}
 	}
 	describeHits(d, hits)
-	noteDoubts(d, service, changes, s.clock)
 	d.awaitDeadline(explainDelay(d, changes, ledger, s.clock))
+	noteDoubts(d, service, changes, s.clock)
+	awaitSteadyPods(d, changes, s.clock, s.rules.SettleMargin)
 	for _, p := range ledger.falling {
 		if !p.fall.at.After(end) {
-			d.awaitDeadline(p.fall.certainAt)
+			d.awaitDeadline(ledger.nextDeadline(p))
 			d.Tracking.Until = projection.Forever
 		}
 	}
@@ -170,7 +171,7 @@ func (s *search) grade(d *Dip, g *grader, changes []change, target int) {
 	if !d.BoundOnly {
 		g.checkReplacements(changes, target, s.rules.OverdueAfter)
 	}
-	d.Grades = g.grades()
+	d.Grades, d.Tracking.Relapses = g.grades(), g.relapses()
 	d.Overdue = slices.ContainsFunc(g.broken, func(grade Grade) bool { return grade.Outage == Slow })
 	d.Outage = d.OutageAt(projection.Forever)
 	d.awaitDeadline(g.deadline)

@@ -22,6 +22,9 @@ func (s *search) keepWhatIsForgotten(hits []hit) []hit {
 		case stored.Open():
 			stored = s.resume(stored, knownFrom)
 		default:
+			if stored.Tracking.EndKnown.Equal(projection.Forever) {
+				stored.Tracking.EndKnown = stored.To
+			}
 			stored.Tracking.Until, stored.Tracking.Deadline = projection.Latest(stored.To, stored.Tracking.EndKnown), time.Time{}
 		}
 		s.dips = append(s.dips, stored)

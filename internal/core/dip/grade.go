@@ -8,8 +8,14 @@ import (
 	"github.com/nodefall/nodefall/internal/core/projection"
 )
 
-// deletionTime is how long a deleted service's Pods may take to go. The ready ones may go first.
-const deletionTime = 5 * time.Second
+const (
+	// deletionTime is how long a deleted service's Pods may take to go. The ready ones may go first.
+	deletionTime = 5 * time.Second
+	// Respite is how long a service that was down must serve before being down again is news.
+	Respite = time.Minute
+	// maxRelapses bounds those that a dip keeps.
+	maxRelapses = 20
+)
 
 // grader finds the moments at which a dip broke its rule.
 type grader struct {
@@ -19,6 +25,8 @@ type grader struct {
 	end time.Time
 
 	broken []Grade
+	// down holds the stretches in which it was graded so. They may overlap.
+	down []projection.Interval
 	// deadline is when the rule will be broken if nothing changes.
 	deadline time.Time
 }
@@ -35,6 +43,22 @@ func (g *grader) grades() []Grade {
 		}
 	}
 	return grades
+}
+
+// relapses returns the latest stretches in which the service was down again, after a respite.
+func (g *grader) relapses() (relapses []projection.Interval) {
+	slices.SortFunc(g.down, func(a, b projection.Interval) int { return a.From.Compare(b.From) })
+	var lastEnd time.Time
+	for i, stretch := range g.down {
+		switch {
+		case i > 0 && stretch.From.Sub(lastEnd) > Respite:
+			relapses = append(relapses, stretch)
+		case len(relapses) > 0:
+			relapses[len(relapses)-1].To = projection.Latest(lastEnd, stretch.To)
+		}
+		lastEnd = projection.Latest(lastEnd, stretch.To)
+	}
+	return relapses[max(len(relapses)-maxRelapses, 0):]
 }
 
 func (g *grader) checkCounts(rule Rule) {
@@ -65,6 +89,9 @@ func (g *grader) check(outage Outage, allowed time.Duration, stretch projection.
 	case !due.Before(stretch.To):
 	case allowed == 0 || g.clock.hasPassed(due):
 		g.broken = append(g.broken, Grade{Outage: outage, At: due})
+		if outage == Down {
+			g.down = append(g.down, projection.Interval{From: due, To: stretch.To})
+		}
 	default:
 		g.deadline = projection.Earliest(g.deadline, due)
 	}

@@ -47,6 +47,11 @@ func explainDelay(d *Dip, changes []change, wanted *ledger, c clock) (deadline t
 			o.checkOldPod(p)
 		}
 	}
+	for _, p := range wanted.falling {
+		if p.fall.stuckAt.Before(o.span.To) && c.hasPassed(p.fall.stuckAt) {
+			o.note(fact.OldPodTerminating, true)
+		}
+	}
 
 	d.Stuck, d.SchedulingCauses = listObstacles(o.ever), o.causes.List()
 	if d.Open() {

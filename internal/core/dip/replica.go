@@ -38,17 +38,19 @@ type hit struct {
 	wasServing bool
 	// draining is set while the Pod waits for its turn in a drain.
 	draining bool
+	// wasLeaving is set if the Pod was terminating before its VM was lost. Its owner may not want it back.
+	wasLeaving bool
 }
 
 // newReplica counts a bound Pod as ready if the feed has no readiness.
-func newReplica(pod *placement.Pod, node placement.Node, boundOnly bool) *replica {
+func newReplica(pod *placement.Pod, node placement.Node, boundOnly bool, margin time.Duration) *replica {
 	r := &replica{Pod: pod, node: node}
 	for i := range node.Losses {
 		if node.Losses[i].Hit(pod) {
 			r.losses = append(r.losses, &node.Losses[i])
 		}
 	}
-	r.serving = r.readyStretches()
+	r.serving = r.withoutFalseStarts(r.readyStretches(), margin)
 	if boundOnly {
 		r.serving = r.boundStretches()
 	}
@@ -57,6 +59,12 @@ func newReplica(pod *placement.Pod, node placement.Node, boundOnly bool) *replic
 }
 
 func (r *replica) workload() Workload { return Workload{Kind: r.Owner.Kind, Name: r.Owner.Name} }
+
+func (r *replica) givenUpAt() time.Time { return projection.Earliest(r.Unwanted, r.Retired) }
+
+func (r *replica) servesAt(t time.Time) bool {
+	return slices.ContainsFunc(r.serving, func(s projection.Interval) bool { return s.Contains(t) })
+}
 
 // firstReady is Forever for a Pod that has never served.
 func (r *replica) firstReady() time.Time {
@@ -75,7 +83,7 @@ func (r *replica) hits() []hit {
 		}
 		earliest := h.at
 		if loss.Drain == nil || loss.Drain.Down {
-			earliest = h.at.Add(-unreadyGrace)
+			earliest, h.wasLeaving = h.at.Add(-unreadyGrace), r.Terminating.Before(h.at)
 		}
 		for _, s := range slices.Backward(r.serving) {
 			if !h.draining && !s.To.Before(earliest) && !s.To.After(h.at) {

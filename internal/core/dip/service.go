@@ -85,7 +85,7 @@ func (s *service) addChanges(r *replica) {
 		add(created, r.Created)
 		add(left, r.leftAt)
 	}
-	add(givenUp, r.Unwanted)
+	add(givenUp, r.givenUpAt())
 	for _, stretch := range r.serving {
 		add(becameReady, stretch.From)
 	}

@@ -10,7 +10,8 @@ import (
 // wantedStretch is a time in which a Pod was wanted. The Pod is nil if its record has expired.
 type wantedStretch struct {
 	projection.Interval
-	pod *replica
+	pod         *replica
+	established bool
 }
 
 // template counts the wanted Pods of one version of a workload.
@@ -37,7 +38,7 @@ func countWithoutSurge(stretches []wantedStretch) timeline {
 	for _, s := range stretches {
 		t := templateOf(&templates, s.pod)
 		tallies = append(tallies, tally{s.From, t, +1, 0}, tally{s.To, t, -1, 0})
-		if s.pod != nil && s.pod.firstReady().After(s.From) {
+		if s.pod != nil && !s.established && s.pod.firstReady().After(s.From) {
 			tallies = append(tallies, tally{s.From, t, 0, +1}, tally{projection.Earliest(s.To, s.pod.firstReady()), t, 0, -1})
 		}
 	}

@@ -15,13 +15,8 @@ type place struct {
 	vacantSince time.Time
 	// fall is set once the Pod has left for another reason, and has not been replaced.
 	fall *fall
-}
-
-// fall is a Pod's leaving. It lowers wanted, from the time of its leaving, if no create follows.
-type fall struct {
-	at time.Time
-	// certainAt is when a create would have come.
-	certainAt time.Time
+	// established is set if the Pod took over from one of its own template that had served. It is then no surge.
+	established bool
 }
 
 // ledger follows what a service wants, from the start of a dip.
@@ -75,11 +70,12 @@ func (l *ledger) apply(c change) {
 	inUse := p != nil && !isVacant && p.fall == nil
 	switch {
 	case c.kind == created:
-		l.replace(c.pod, c.at)
+		old := l.replace(c.pod, c.at)
 		l.want(c.pod, c.at)
+		l.open[c.pod].established = old != nil && old.hasTemplateOf(c.pod) && (old.established || old.pod.firstReady().Before(c.at))
 	case c.kind == createRefused:
 		l.keepWanting(c.pod.workload())
-	case c.kind == wasHit && inUse:
+	case c.kind == wasHit && inUse && !c.hit.wasLeaving:
 		p.vacantSince = c.at
 		l.vacant = append(l.vacant, p)
 	case c.kind == left && inUse, c.kind == givenUp && isVacant:
@@ -90,47 +86,31 @@ func (l *ledger) apply(c change) {
 	case c.kind == becameReady && p == nil:
 		l.want(c.pod, c.at) // It was replaced, and has come back all the same.
 	}
+	if c.kind == becameReady {
+		l.allowForNextOrdinal(c.pod, c.at)
+	}
 }
 
 // replace gives a new Pod the place of an old one: its namesake's, else a hit Pod's, else that of one that left.
-func (l *ledger) replace(pod *replica, at time.Time) {
+// It returns that place, or nil.
+func (l *ledger) replace(pod *replica, at time.Time) *place {
 	candidates := slices.Concat(l.vacant, l.falling)
-	i := slices.IndexFunc(candidates, func(p *place) bool { return p.pod != nil && p.pod.Name == pod.Name })
-	if i < 0 {
-		i = slices.IndexFunc(candidates, func(p *place) bool { return p.pod == nil || p.pod.workload() == pod.workload() })
-	}
-	if i >= 0 {
-		candidates[i].fall = nil
-		l.close(candidates[i], at)
-	}
-}
-
-// keepWanting takes a refused create to mean that the Pods that left were meant to be replaced.
-func (l *ledger) keepWanting(w Workload) {
-	for _, p := range slices.Clone(l.falling) {
-		if p.pod.workload() == w && p.pod.Unwanted.Equal(projection.Forever) {
-			p.fall = nil
-			l.falling, l.vacant = without(l.falling, p), append(l.vacant, p)
+	for _, fits := range []func(*place) bool{
+		func(p *place) bool { return p.pod != nil && p.pod.Name == pod.Name },
+		func(p *place) bool { return p.fall == nil && p.hasTemplateOf(pod) },
+		func(p *place) bool { return p.pod == nil || p.pod.workload() == pod.workload() },
+	} {
+		if i := slices.IndexFunc(candidates, fits); i >= 0 {
+			candidates[i].fall = nil
+			l.close(candidates[i], at)
+			return candidates[i]
 		}
 	}
+	return nil
 }
 
-func (l *ledger) beginFall(p *place, at time.Time) {
-	gone := at
-	if !p.pod.Owner.Kind.UsesReplicaSets() && p.pod.Unwanted.After(at) {
-		gone = projection.Latest(at, p.pod.Deleted)
-	}
-	p.fall = &fall{at: at, certainAt: l.clock.sawEverything(at, gone.Add(l.margin))}
-	l.vacant, l.falling = without(l.vacant, p), append(l.falling, p)
-}
-
-// settleFalls lowers wanted for the Pods that no create had followed by t, as far as the feed has got.
-func (l *ledger) settleFalls(t time.Time) {
-	for _, p := range slices.Clone(l.falling) {
-		if p.fall.certainAt.Before(t) && l.clock.hasPassed(p.fall.certainAt) {
-			l.close(p, p.fall.at)
-		}
-	}
+func (p *place) hasTemplateOf(pod *replica) bool {
+	return p.pod != nil && p.pod.workload() == pod.workload() && p.pod.templateHash() == pod.templateHash()
 }
 
 func (l *ledger) close(p *place, at time.Time) {
@@ -143,23 +123,12 @@ func without(places []*place, p *place) []*place {
 	return slices.DeleteFunc(places, func(other *place) bool { return other == p })
 }
 
-// certainAt is when every fall up to t was certain.
-func (l *ledger) certainAt(t time.Time) time.Time {
-	certain := t
-	for _, p := range l.places {
-		if p.fall != nil && !p.fall.at.After(t) && p.to.Equal(p.fall.at) {
-			certain = projection.Latest(certain, p.fall.certainAt)
-		}
-	}
-	return certain
-}
-
 // wanted counts the places over time. With hopeful, a fall that is not yet certain counts too.
 func (l *ledger) wanted(hopeful bool) timeline {
 	stretches := make([]wantedStretch, 0, len(l.places))
 	for _, p := range l.places {
-		stretch := wantedStretch{pod: p.pod, Interval: projection.Interval{From: p.from, To: p.to}}
-		if hopeful && p.fall != nil {
+		stretch := wantedStretch{pod: p.pod, established: p.established, Interval: projection.Interval{From: p.from, To: p.to}}
+		if hopeful && p.fall != nil && p.to.Equal(projection.Forever) && l.mayBeScaleDown(p) {
 			stretch.To = p.fall.at
 		}
 		stretches = append(stretches, stretch)

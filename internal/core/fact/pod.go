@@ -31,6 +31,8 @@ type Pod struct {
 	// Unwanted marks a delete that means that the owner wants fewer Pods: that of the ReplicaSet
 	// controller, the garbage collector or the namespace controller, and not Pod GC's or an eviction.
 	Unwanted bool `json:"unwanted,omitempty"`
+	// Retired marks a StatefulSet's delete of a running Pod, which it either scales away or replaces once it has gone.
+	Retired bool `json:"retired,omitempty"`
 }
 
 // Readiness is the state of a Pod's Ready condition.

@@ -48,7 +48,8 @@ func isFormat1Of(held, e fact.Event) bool {
 		return false
 	}
 	pod := *e.Pod
-	pod.Created, pod.Held, pod.Causes, pod.Unwanted = time.Time{}, "", fact.SchedulingCauses{}, false
+	pod.Created, pod.Held, pod.Causes = time.Time{}, "", fact.SchedulingCauses{}
+	pod.Unwanted, pod.Retired = false, false
 	pod.Owner = fact.Owner{Kind: pod.Owner.Kind, Name: pod.Owner.Name, App: pod.Owner.App, Mirror: pod.Owner.Mirror}
 	if pod.Owner.Kind == fact.Rollout {
 		pod.Owner = fact.Owner{Kind: fact.ReplicaSet, Name: pod.Owner.Name + "-" + e.Pod.Owner.Template}

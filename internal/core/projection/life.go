@@ -15,8 +15,8 @@ type Life struct {
 	Placed  time.Time
 	// Terminating is when its deletion was asked for. It may run on for its grace.
 	Terminating time.Time
-	// Unwanted is when its owner gave it up.
-	Unwanted time.Time
+	// Unwanted is when its owner gave it up, and Retired when its StatefulSet deleted it.
+	Unwanted, Retired time.Time
 	// Shutdown is when its Node's shutdown stopped it.
 	Shutdown time.Time
 	// Refused is set when a Node that was shutting down never admitted it.
@@ -30,7 +30,7 @@ type Life struct {
 
 // Life works out from the events where the Pod ran, and when it began and ended.
 func (p *Pod) Life() Life {
-	life := Life{Terminating: Forever, Unwanted: Forever, Shutdown: Forever, Deleted: Forever}
+	life := Life{Terminating: Forever, Unwanted: Forever, Retired: Forever, Shutdown: Forever, Deleted: Forever}
 	life.Node, life.Placed = p.placement()
 	life.Created = p.created(life.Placed)
 	if e := p.ownerEvent(); e != nil {
@@ -41,6 +41,9 @@ func (p *Pod) Life() Life {
 	for i, e := range p.Events {
 		if e.Pod.Unwanted {
 			life.Unwanted = Earliest(life.Unwanted, e.At)
+		}
+		if e.Pod.Retired {
+			life.Retired = Earliest(life.Retired, e.At)
 		}
 		life.Ran = life.Ran || e.Pod.Running || e.Pod.Ready == fact.Ready
 		if e.Pod.Finished {

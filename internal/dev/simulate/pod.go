@@ -130,6 +130,11 @@ func (p *Pod) ScaleDown(at time.Duration) *Pod {
 	return p.deleteAs(p.node.kubelet(), at+time.Second, 0)
 }
 
+// Retire has the StatefulSet controller begin to delete the Pod.
+func (p *Pod) Retire(at time.Duration) *Pod {
+	return p.deleteAs(statefulSetController, at, 30*time.Second)
+}
+
 func (p *Pod) deleteAs(user string, at, grace time.Duration) *Pod {
 	p.deleted = grace == 0
 	p.metadata["deletionTimestamp"], p.metadata["deletionGracePeriodSeconds"] = p.cluster.seconds(at+grace), int(grace.Seconds())

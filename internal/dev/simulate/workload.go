@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	someController       = "system:serviceaccount:kube-system:controller"
-	replicaSetController = "system:serviceaccount:kube-system:replicaset-controller"
+	someController        = "system:serviceaccount:kube-system:controller"
+	replicaSetController  = "system:serviceaccount:kube-system:replicaset-controller"
+	statefulSetController = "system:serviceaccount:kube-system:statefulset-controller"
 )
 
 // Workload makes Pods.

@@ -68,12 +68,12 @@ type Follower struct {
 	Rules       dip.Rules
 	QuietPeriod time.Duration
 	Now         func() time.Time
+	// Wake takes the IDs of the episodes and incidents that show something that has changed.
+	Wake func(ctx context.Context, workflows []string) error
 }
 
 // Result is what a pass leaves to its workflow.
 type Result struct {
-	// Wake holds the IDs of the episodes and incidents that show something that has changed.
-	Wake []string `json:"-"`
 	// Services counts the families that were worked out, and Open those that still have a dip or a drain under way.
 	Services int `json:"services"`
 	Open     int `json:"open"`
@@ -132,6 +132,9 @@ func (f Follower) Follow(ctx context.Context, guard store.Guard, cluster fact.Cl
 	if err := p.regroup(ctx); err != nil {
 		return Result{}, err
 	}
+	if err := f.Wake(ctx, slices.Sorted(maps.Keys(p.wake))); err != nil {
+		return Result{}, err
+	}
 	next, err := p.finish(ctx, followed)
-	return Result{Wake: slices.Sorted(maps.Keys(p.wake)), Services: len(changes), Open: len(p.active), NextPass: next}, err
+	return Result{Services: len(changes), Open: len(p.active), NextPass: next}, err
 }

@@ -44,7 +44,7 @@ func (p *pass) followedAfter(revision dip.Revision, newsAt time.Time) store.Foll
 }
 
 // finish stores what the cluster waits for now, and returns the wall time of the next pass, if one is needed.
-// It comes last, since it is what tells a repeated pass that a deadline or a change of coverage has been dealt with.
+// It comes last, after the wakes, since it is what tells a repeated pass that a deadline or a change of coverage has been dealt with.
 func (p *pass) finish(ctx context.Context, followed []store.FollowedFamily) (time.Time, error) {
 	if err := p.Store.SaveFollowedFamilies(ctx, p.guard, followed); err != nil {
 		return time.Time{}, err

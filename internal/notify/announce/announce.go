@@ -107,8 +107,12 @@ func (a Announcer) revise(e *outbox.Entry, s *stored, outages []dip.Dip) outcome
 	}
 	e.Notify(decision, reply)
 
+	var mentions []string
+	if s.MergedInto == "" {
+		mentions = e.Mentions()
+	}
 	desiredBefore := e.Desired
-	e.Revise(outbox.Draft{Post: a.Renderer.Incident(news, e.Mentions())}, outbox.Suppression(a.Shadow, len(outages) > 0))
+	e.Revise(outbox.Draft{Post: a.Renderer.Incident(news, mentions)}, outbox.Suppression(a.Shadow, len(outages) > 0))
 	return outcome{Decision: decision, revised: e.Desired != desiredBefore}
 }
 

@@ -145,6 +145,7 @@ var english = phrasebook{
 		dip.NoPodCreates:           "the feed has no Pod creates",
 		dip.NeedsRefresh:           "Pod records from before nodefall's upgrade had not been refreshed",
 		dip.TooManyFlaps:           "a Pod's readiness changed too often to record",
+		dip.MayHaveRestarted:       "its Pods may have restarted in place, which a feed without readiness does not show",
 		episode.NotWatching:        "nodefall was not watching the cluster",
 		episode.NoCluster:          "the Node belongs to no known cluster",
 		episode.Expired:            "the Pod records had expired",

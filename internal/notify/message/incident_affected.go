@@ -39,7 +39,7 @@ func affectedServices(news IncidentNews) affectedList {
 	byName := map[string][]*dip.Dip{}
 	for i := range news.Outages {
 		d := &news.Outages[i]
-		byName[d.QualifiedName()] = append(byName[d.QualifiedName()], d)
+		byName[d.ServiceKey()] = append(byName[d.ServiceKey()], d)
 	}
 	services := make(affectedList, 0, len(byName))
 	for _, outages := range byName {

@@ -151,6 +151,7 @@ var korean = phrasebook{
 		dip.NoPodCreates:           "파드 생성 기록이 수집되지 않습니다",
 		dip.NeedsRefresh:           "nodefall 업그레이드 전의 파드 기록이 갱신되지 않았습니다",
 		dip.TooManyFlaps:           "파드의 준비 상태가 너무 자주 바뀌어 모두 기록하지 못했습니다",
+		dip.MayHaveRestarted:       "파드가 같은 노드에서 다시 시작됐을 수 있지만 준비 상태가 없는 피드로는 알 수 없습니다",
 		episode.NotWatching:        "클러스터를 감시하지 않던 때였습니다",
 		episode.NoCluster:          "노드가 어느 클러스터에 속하는지 알 수 없습니다",
 		episode.Expired:            "파드 기록의 보관 기간이 지났습니다",

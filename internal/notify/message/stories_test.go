@@ -135,7 +135,8 @@ func down(service string, wanted int) dip.Dip {
 	namespace, name, _ := strings.Cut(service, "/")
 	return dip.Dip{
 		Project: prod.Project, Location: prod.Location, Cluster: prod.Name, Namespace: namespace, Service: name,
-		From: start, Wanted: wanted, Before: wanted, WantedNow: wanted, Outage: dip.Down, Complete: true,
+		Workloads: []dip.Workload{{Kind: fact.Deployment, Name: name}},
+		From:      start, Wanted: wanted, Before: wanted, WantedNow: wanted, Outage: dip.Down, Complete: true,
 		Episodes: []string{episodeID(0).String()}, Causes: []fact.Cause{fact.SpotPreemption},
 	}
 }

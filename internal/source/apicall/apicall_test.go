@@ -191,6 +191,15 @@ func TestWhoseDeletesAreUnwanted(t *testing.T) {
 	assert.True(t, call{user: kubeSystem + "namespace-controller", verb: "deletecollection"}.onlyFact(t).Pod.Unwanted)
 }
 
+func TestAStatefulSetRetiresOnlyAPodThatHasNotFailed(t *testing.T) {
+	for phase, want := range map[string]bool{"Running": true, "Failed": false} {
+		response := `{"kind":"Pod","metadata":{"name":"db-0","uid":"u1"},"status":{"phase":"` + phase + `"}}`
+		pod := call{user: kubeSystem + "statefulset-controller", verb: "delete", response: response}.onlyFact(t).Pod
+		assert.Equal(t, want, pod.Retired, phase)
+		assert.False(t, pod.Unwanted, phase)
+	}
+}
+
 func TestADeletedPodSaysWhenItWasCreated(t *testing.T) {
 	assert.Equal(t, created, call{verb: "delete", response: webPod}.onlyFact(t).Pod.Created)
 }

@@ -17,16 +17,18 @@ func (c *Call) podFact(kind fact.Kind, uid string, pod *fact.Pod) []fact.Fact {
 	return []fact.Fact{f}
 }
 
-// markUnwanted marks the facts of a delete whose caller removes only Pods that their owner has given up.
+// markUnwanted marks the facts of a delete whose caller acts for the Pods' owner.
 func (c *Call) markUnwanted(facts []fact.Fact) []fact.Fact {
 	controller, isController := strings.CutPrefix(c.User, "system:serviceaccount:kube-system:")
 	if !isController {
 		return facts
 	}
-	switch controller {
-	case "replicaset-controller", "generic-garbage-collector", "namespace-controller":
-		for _, f := range facts {
+	for _, f := range facts {
+		switch controller {
+		case "replicaset-controller", "generic-garbage-collector", "namespace-controller":
 			f.Pod.Unwanted = true
+		case "statefulset-controller":
+			f.Pod.Retired = !f.Pod.Finished // It deletes a failed Pod in order to replace it.
 		}
 	}
 	return facts

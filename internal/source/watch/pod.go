@@ -52,7 +52,10 @@ func (m *Mirror) applyPod(pod *apicall.Object, deleted bool) {
 		m.tracker.Observe(m.now, drain.Shutdown{Node: node})
 	}
 	if (is.terminating || deleted) && !was.isGoing() {
-		emit(fact.PodTerminating, fact.Pod{Deadline: m.now.Add(graceOf(pod)), Unwanted: !is.finished && looksUnwanted(pod)})
+		byOwner, kind := !is.finished && looksDeletedByOwner(pod), pod.Owner().Kind
+		emit(fact.PodTerminating, fact.Pod{
+			Deadline: m.now.Add(graceOf(pod)), Unwanted: byOwner && kind.UsesReplicaSets(), Retired: byOwner && kind == fact.StatefulSet,
+		})
 		if eviction, ok := evictionOf(pod); ok {
 			m.tracker.Observe(m.now, eviction)
 		}
@@ -93,14 +96,14 @@ func graceOf(pod *apicall.Object) time.Duration {
 	return pod.Metadata.Grace.Seconds()
 }
 
-// looksUnwanted stands in for the caller of a delete, which a watch does not show.
-// Whoever removes a Pod that its ReplicaSet still wants first says so in a condition.
-func looksUnwanted(pod *apicall.Object) bool {
+// looksDeletedByOwner stands in for the caller of a delete, which a watch does not show.
+// Whoever removes a Pod that its owner still wants first says so in a condition.
+func looksDeletedByOwner(pod *apicall.Object) bool {
 	switch disruptionOf(pod) {
 	case "EvictionByEvictionAPI", "DeletionByPodGC", "DeletionByTaintManager", "PreemptionByScheduler":
 		return false
 	}
-	return pod.Owner().Kind.UsesReplicaSets()
+	return true
 }
 
 // disruptionOf is the reason of a DisruptionTarget condition that holds.

@@ -136,6 +136,15 @@ func TestADeleteThatNothingExplainsIsUnwanted(t *testing.T) {
 	}
 }
 
+func TestADeleteThatNothingExplainsRetiresAStatefulSetsPod(t *testing.T) {
+	for status, want := range map[string]bool{"": true, `"phase":"Failed"`: false} {
+		w := newWatched(t)
+		w.send(Pods, watch.Added, webPod("", "n1", ""))
+		facts := saidBy(w.send(Pods, watch.Modified, strings.Replace(webPod(terminating, "n1", status), "ReplicaSet", "StatefulSet", 1)))
+		assert.Equal(t, want, facts[fact.PodTerminating].Retired, status)
+	}
+}
+
 func TestRefusalsAreReportedWhileTheyLast(t *testing.T) {
 	w := newWatched(t)
 	refuse := func() []fact.Fact { return w.send(Events, watch.Modified, failedCreate("web-abc", overQuota, w.at)) }

@@ -1,0 +1,129 @@
+package dip_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/nodefall/nodefall/internal/core/dip"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/dev/simulate"
+)
+
+// These tests follow the ways in which controllers differ over when they replace a Pod.
+
+func TestWhatAStatefulSetWants(t *testing.T) {
+	for name, c := range map[string]struct {
+		play  func(*world, *simulate.Workload)
+		until time.Duration
+		want  []string
+	}{
+		"a Pod that was being scaled away is no loss": {func(w *world, db *simulate.Workload) {
+			run(db, w.spare, 2)
+			run(db, w.node, 1)[0].Delete(-15*s, 30*s).Delete(5*s, 0)
+		}, 10 * minute, nil},
+		"one that was being restarted is": {func(w *world, db *simulate.Workload) {
+			old := run(db, w.node, 1)[0].Delete(-15*s, 30*s).Delete(5*s, 0)
+			db.Recreate(old, 6*s)
+		}, 10 * minute, []string{"db 0/1 [down] open"}},
+		"a hit Pod is scaled away": {func(w *world, db *simulate.Workload) {
+			run(db, w.spare, 2)
+			run(db, w.node, 1)[0].Retire(20*s).Delete(45*s, 0)
+		}, 10 * minute, []string{"db 2/3 [] recovered at 20s"}},
+		"deleting it drops the Pods that it had yet to create": {func(w *world, db *simulate.Workload) {
+			pods := run(db, w.node, 2)
+			pods[0].Delete(40*s, 0)
+			pods[1].Delete(40*s, 0)
+			db.Recreate(pods[0], 41*s).ScaleDown(5 * minute)
+		}, 10 * minute, []string{"db 0/2 [down] removed at 5m0s"}},
+		"a Pod that waits for an earlier one is still wanted": {func(w *world, db *simulate.Workload) {
+			first, second := run(db, w.node, 1)[0].Delete(40*s, 0), run(db, w.spare, 1)[0].Delete(50*s, 0)
+			db.Recreate(first, 41*s).Bind(w.spare, 42*s).Ready(3 * minute)
+			db.Recreate(second, 3*minute+s)
+		}, 10 * minute, []string{"db 0/2 [down] open"}},
+		"unless its turn passes": {func(w *world, db *simulate.Workload) {
+			first := run(db, w.node, 1)[0].Delete(40*s, 0)
+			run(db, w.spare, 1)[0].Delete(100*s, 0)
+			db.Recreate(first, 41*s).Bind(w.spare, 42*s).Ready(3 * minute)
+		}, 10 * minute, []string{"db 0/2 [] recovered at 3m0s"}},
+		"a replacement that never finishes terminating":                  {stuckTerminating, 10 * minute, []string{"db 0/1 [down] open"}},
+		"may be a scale-down until its grace and the margin have passed": {stuckTerminating, 170 * s, []string{"db 0/1 [] open"}},
+	} {
+		w := newWorld(t)
+		c.play(w, w.Workload(fact.StatefulSet, "shop", "db"))
+		assert.Equal(t, c.want, w.told(c.until), name)
+	}
+}
+
+func stuckTerminating(w *world, db *simulate.Workload) {
+	hit := run(db, w.node, 1)[0].Delete(20*s, 0)
+	db.Recreate(hit, 21*s).Bind(w.spare, 22*s).Delete(90*s, 30*s)
+}
+
+func TestAReplacementThatNeverFinishesTerminatingIsNamed(t *testing.T) {
+	w := newWorld(t)
+	stuckTerminating(w, w.Workload(fact.StatefulSet, "shop", "db"))
+	assert.Equal(t, []fact.Obstacle{fact.OldPodTerminating}, w.dips(10 * minute)[0].StuckNow)
+}
+
+func TestARecreateRolloutIsNoScaleDown(t *testing.T) {
+	w := newWorld(t)
+	run(w.web, w.node, 3)
+	run(w.web, w.spare, 1)[0].Delete(5*minute, 2*minute).Delete(390*s, 0)
+	for range 3 {
+		w.web.Create(s).ScaleDown(5 * minute)
+	}
+	w.web.RollOut()
+	for range 4 {
+		w.web.Create(391 * s)
+	}
+	assert.Equal(t, []string{"web 0/4 [down] open"}, w.told(10*minute))
+}
+
+func TestTheReplacementsOfACanaryAreNoSurge(t *testing.T) {
+	w := newWorld(t)
+	run(w.web, w.spare, 4)
+	w.web.RollOut()
+	for range 6 {
+		w.web.Run(w.node, long+minute)
+		w.web.Create(s)
+	}
+	assert.Equal(t, []string{"web 4/10 [degraded] open"}, w.told(4*minute))
+}
+
+// The watcher cannot tell `kubectl delete pod` from a scale-down.
+func TestARefusedCreateShowsThatADeleteWasNoScaleDown(t *testing.T) {
+	w := newWorld(t)
+	run(w.web, w.node, 1)
+	w.web.Create(s).ScaleDown(3 * minute)
+	w.web.Refuse(3*minute + s)
+	assert.Equal(t, []string{"web 0/1 [down] open"}, w.told(10*minute))
+}
+
+func TestAMomentOfReadinessInACrashLoopEndsNoDip(t *testing.T) {
+	for readyFor, want := range map[time.Duration]string{2 * s: "web 0/1 [down] open", minute: "web 0/1 [down] recovered at 3m0s"} {
+		w := newWorld(t)
+		run(w.web, w.node, 1)
+		w.web.Create(s).Bind(w.spare, s).Waiting(9*s, "CrashLoopBackOff").Ready(3 * minute).NotReady(3*minute + readyFor)
+		assert.Equal(t, []string{want}, w.told(10*minute))
+	}
+}
+
+func TestWithoutReadinessAPodThatIsKeptMayHaveRestarted(t *testing.T) {
+	for name, deleted := range map[string]bool{"kept": false, "deleted": true} {
+		w := newWorld(t)
+		w.Take()
+		w.node = w.Node("gke-prod-spot-3", "a", long)
+		w.node.Preempt(0)
+		pod := w.web.Create(long).Bind(w.node, long)
+		if deleted {
+			pod.Delete(6*minute, 0)
+		}
+		d := w.dips(10 * minute)[0]
+		assert.True(t, d.BoundOnly, name)
+		assert.Equal(t, !deleted, d.Doubt == dip.MayHaveRestarted, name)
+		assert.True(t, d.SureAt(w.Origin.Add(6*minute)), name)
+		assert.Equal(t, deleted, d.SureAt(w.Origin.Add(8*minute)), name)
+	}
+}
