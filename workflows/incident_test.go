@@ -81,39 +81,79 @@ func TestASecondTeamAndASecondFallAreEachNotified(t *testing.T) {
 	assert.Len(t, w.incidentMessage().Replies, 5)
 }
 
-func TestAGroupThatWasNotifiedLongAgoHearsOfItsNextService(t *testing.T) {
+func TestAGroupHearsOfAFurtherServiceUnlessItFellInTheSameStorm(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	_, node := w.service("shop/batch", 2)
 	node.Preempt(10 * second)
-	w.outage("shop/cart", 4*minute, 6*minute)
-	w.outage("shop/checkout", 31*minute, 33*minute)
-	w.pulses(0, 35*minute)
-	w.playUntil(35 * minute)
+	w.outage("shop/cart", 2*minute, 6*minute)
+	w.outage("shop/search", 4*minute, 6*minute)
+	w.outage("shop/checkout", 35*minute, 37*minute)
+	w.pulses(0, 40*minute)
+	w.playUntil(40 * minute)
 	assert.Equal(t, []string{
 		"10s S0SHOP: prod: shop/batch is down, 0 of 2 ready",
-		"30m10s S0SHOP: Still out · prod: shop/batch is down, 0 of 2 ready",
-		"31m0s S0SHOP: Outage · prod: shop/checkout is down, 0 of 2 ready",
+		"4m0s S0SHOP: Outage · prod: shop/search is down, 0 of 2 ready",
+		"34m0s S0SHOP: Still out · prod: shop/batch is down, 0 of 2 ready",
+		"35m0s S0SHOP: Outage · prod: shop/checkout is down, 0 of 2 ready",
 	}, w.notified())
 }
 
-func TestAServiceThatIsDownAgainBeforeItWasWholeIsNotified(t *testing.T) {
+func TestAServiceThatIsHitAgainBeforeItWasWholeIsNotified(t *testing.T) {
+	t.Parallel()
+	for survivors, want := range []string{
+		"12m0s S0SHOP: Out again · prod: shop/web is down, 0 of 10 ready",
+		"13m30s S0SHOP: Out again · prod: shop/web is degraded, 1 of 10 ready",
+	} {
+		w := newWorld(t)
+		web, node := w.service("shop/web", 10)
+		node.Preempt(10 * second)
+		w.replace(web, survivors, 11*second, 40*second)
+		next := w.node("c")
+		for range 9 - survivors {
+			web.Create(11*second).Bind(next, 11*second).Ready(40 * second)
+		}
+		next.Preempt(12 * minute)
+		w.pulses(0, 20*minute)
+		w.playUntil(20 * minute)
+		assert.Len(t, w.dips(), 1)
+		assert.Equal(t, []string{"10s S0SHOP: prod: shop/web is down, 0 of 10 ready", want}, w.notified())
+	}
+}
+
+func TestASurvivorThatFlapsNotifiesOnce(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	web, node := w.service("shop/web", 10)
+	web, node := w.service("shop/web", 1)
+	survivor := web.Run(w.spare, long)
 	node.Preempt(10 * second)
-	next := w.node("c")
-	for range 9 {
-		web.Create(11*second).Bind(next, 11*second).Ready(40 * second)
+	for at := 2 * minute; at < 20*minute; at += 80 * second {
+		survivor.NotReady(at).Ready(at + 10*second)
 	}
-	next.Preempt(12 * minute)
 	w.pulses(0, 20*minute)
 	w.playUntil(20 * minute)
-	assert.Len(t, w.dips(), 1)
+	assert.Equal(t, []string{"2m0s S0SHOP: prod: shop/web is down, 0 of 2 ready"}, w.notified())
+}
+
+func TestACrashLoopTakesBackAnAllClearOnce(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	web, node := w.service("shop/web", 2)
+	node.Preempt(10 * second)
+	for range 2 {
+		pod := web.Create(11*second).Bind(w.spare, 11*second)
+		for at := 30 * second; at < 10*minute; at += 90 * second {
+			pod.Ready(at).NotReady(at+3*second).Waiting(at+20*second, "CrashLoopBackOff")
+		}
+	}
+	w.pulses(0, 12*minute)
+	w.playUntil(12 * minute)
 	assert.Equal(t, []string{
-		"10s S0SHOP: prod: shop/web is down, 0 of 10 ready",
-		"12m0s S0SHOP: Out again · prod: shop/web is down, 0 of 10 ready",
+		"10s S0SHOP: prod: shop/web is down, 0 of 2 ready",
+		"30s S0SHOP: prod: shop/web is back, 2 of 2 ready",
+		"50s S0SHOP: Outage · prod: shop/web is down, 0 of 2 ready",
 	}, w.notified())
+	assert.Contains(t, w.incidentMessage().Plain(), "held up by a crash loop")
 }
 
 func TestTheAllClearWaitsForAPodThatWasCrashLoopingToStayReady(t *testing.T) {

@@ -122,6 +122,18 @@ func TestAfterAnEarlierGapOnlyAReplacementThatIsHeldUpNotifies(t *testing.T) {
 	assert.Equal(t, []string{"30m30s S0SHOP: Outage · prod: shop/web is down, 0 of 2 ready (counts incomplete)"}, w.notified())
 }
 
+func TestAfterAnEarlierGapAnOldPodThatStaysNotifies(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.pulses(0, minute)
+	w.pulses(10*minute, 30*minute)
+	node := w.node("a")
+	w.Workload(fact.StatefulSet, "shop", "db").Run(node, long)
+	node.Preempt(20 * minute)
+	w.playUntil(30 * minute)
+	assert.Equal(t, []string{"22m30s S0SHOP: prod: shop/db is down, 0 of 1 ready (counts incomplete)"}, w.notified())
+}
+
 func TestAGapIsNoDowntimeAndALatePulseClosesIt(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

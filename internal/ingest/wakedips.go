@@ -57,6 +57,9 @@ func (b *batch) wakeFollowers(ctx context.Context, cluster fact.Cluster, items [
 // mattersSince is the earliest event time that the fact tells of.
 func (it *item) mattersSince() time.Time {
 	since := it.At
+	if it.life.CrashLooped {
+		since = since.Add(-dip.TrialTime) // It may undo a recovery.
+	}
 	if it.Loss != nil {
 		since = projection.Earliest(since, it.Loss.At)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"reflect"
 	"slices"
@@ -86,7 +87,7 @@ func readFile(v *viper.Viper, path string) error {
 func decode(v *viper.Viper) (*Settings, error) {
 	settings := &Settings{Links: Links{Logs: defaultLogsLink}}
 	var decoded mapstructure.Metadata
-	hooks := mapstructure.ComposeDecodeHookFunc(decodeDuration, decodeBool, decodeList, mapstructure.TextUnmarshallerHookFunc())
+	hooks := mapstructure.ComposeDecodeHookFunc(decodeDuration, decodeBool, decodeList, refuseEmptyKeys, mapstructure.TextUnmarshallerHookFunc())
 	if err := v.Unmarshal(settings, viper.DecodeHook(hooks), func(c *mapstructure.DecoderConfig) { c.Metadata = &decoded }); err != nil {
 		return nil, fmt.Errorf("settings: %w", errors.Unwrap(err))
 	}
@@ -124,6 +125,18 @@ func decodeBool(from, to reflect.Value) (any, error) {
 		var value bool
 		if yaml.Unmarshal([]byte(from.String()), &value) == nil {
 			return value, nil
+		}
+	}
+	return from.Interface(), nil
+}
+
+// refuseEmptyKeys catches "channel: #alerts", which YAML reads as a key and a comment.
+func refuseEmptyKeys(from, to reflect.Value) (any, error) {
+	if rule, ok := from.Interface().(map[string]any); ok && to.Type() == reflect.TypeFor[Service]() {
+		for _, key := range slices.Sorted(maps.Keys(rule)) {
+			if rule[key] == nil {
+				return nil, fmt.Errorf("has no value for %s (a # starts a comment)", key)
+			}
 		}
 	}
 	return from.Interface(), nil

@@ -26,7 +26,7 @@ var (
 	LinkFields = []string{"id", "short-id", "project", "location", "cluster", "zone", "namespace", "workload", "from", "to", "from-ms", "to-ms", "query"}
 
 	linkField      = regexp.MustCompile(`\{+[^{}]*\}+`)
-	servicePattern = regexp.MustCompile(`^[^/\s]+/[^/\s]+$`)
+	servicePattern = regexp.MustCompile(`^[a-z0-9*?\[\]^-]+/[a-z0-9*?\[][a-z0-9*?\[\]^.:_-]*$`)
 	slackChannel   = regexp.MustCompile(`^[CGD][A-Z0-9]{2,}$`)
 	slackGroup     = regexp.MustCompile(`^([SUW][A-Z0-9]{2,}|here|channel)$`)
 )
@@ -93,7 +93,7 @@ func (p *problems) service(name string, service Service) {
 	p.require(len(service.Match) > 0, `%s has no match; ["*/*"] means all`, name)
 	for _, pattern := range service.Match {
 		_, err := path.Match(pattern, "")
-		p.require(err == nil && servicePattern.MatchString(pattern), "%s.match holds %q: use NAMESPACE/NAME, where * stands for any text, such as payments/*", name, pattern)
+		p.require(err == nil && servicePattern.MatchString(pattern), "%s.match holds %q: use NAMESPACE/NAME in lower case, where * stands for any text, such as payments/*", name, pattern)
 	}
 	if service.MinReady != "" {
 		_, err := dip.ParseMinimum(service.MinReady)

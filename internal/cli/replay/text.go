@@ -35,10 +35,14 @@ func (r *Result) writeIncidents(text *strings.Builder) {
 		news := message.IncidentNews{Incident: group.Incident, Outages: group.Outages}
 		fmt.Fprintf(text, "%s   %s  %s\n", r.options.Renderer.IncidentText(news), group.ShortID, group.ID)
 		for _, sent := range r.Notifications {
-			if sent.Incident == group.ID {
-				fmt.Fprintf(text, "   %s  notifies %s: %s, %s\n", sent.At.Format(time.RFC3339),
-					cmp.Or(strings.Join(sent.Groups, ", "), "the channel"), sent.Reason, listing.Names(sent.Services, sent.ServicesOmitted))
+			if sent.Incident != group.ID {
+				continue
 			}
+			whom := cmp.Or(strings.Join(sent.Groups, ", "), "the channel")
+			if sent.Channel != "" {
+				whom += " (" + sent.Channel + ")"
+			}
+			fmt.Fprintf(text, "   %s  notifies %s: %s, %s\n", sent.At.Format(time.RFC3339), whom, sent.Reason, listing.Names(sent.Services, sent.ServicesOmitted))
 		}
 		text.WriteString("\n")
 	}

@@ -33,7 +33,7 @@ type KnownOutage struct {
 	Subject
 	From   time.Time  `json:"from"`
 	Outage dip.Outage `json:"outage"`
-	// Relapse is when the service was last down again.
+	// Relapse is when a further hit last set the service back.
 	Relapse time.Time `json:"relapse,omitzero"`
 }
 
@@ -52,7 +52,7 @@ type Status struct {
 	// To is zero while it lasts.
 	From, To time.Time
 	Outage   dip.Outage
-	// Relapse is set while the service is down again, and is when that began.
+	// Relapse is set while a further hit has set the service back, and is when that began.
 	Relapse time.Time
 	// Sure is false while the counts may be short.
 	Sure bool
@@ -87,7 +87,8 @@ func (a *Audience) knows(service Subject) (KnownOutage, bool) {
 func (a *Audience) hasHeardOf(s Status, all []Status) bool {
 	known, ok := a.knows(s.Subject)
 	return ok && !slices.ContainsFunc(all, func(earlier Status) bool {
-		return earlier.Subject == s.Subject && !earlier.open() && !earlier.To.Before(known.From) && !earlier.To.After(s.From) && s.From.After(known.From)
+		endedBetween := !earlier.open() && !earlier.To.Before(known.From) && !earlier.To.After(s.From)
+		return earlier.Subject == s.Subject && endedBetween && s.From.After(known.From)
 	})
 }
 
@@ -115,11 +116,14 @@ func Inherit(told, elsewhere []Audience, statuses []Status) []Audience {
 	for _, other := range elsewhere {
 		for _, s := range statuses {
 			known, _ := other.knows(s.Subject)
-			if s.Group != other.Group || !other.Out || !other.hasHeardOf(s, statuses) || !s.open() && s.To.Before(known.From) {
+			wasOverBefore := !s.open() && s.To.Before(known.From)
+			if s.Group != other.Group || !other.Out || !other.hasHeardOf(s, statuses) || wasOverBefore {
 				continue
 			}
 			a := audienceOf(&told, s.Group)
-			if own, knowsService := a.knows(s.Subject); knowsService && (a.hasHeardOf(s, statuses) || !s.From.After(own.From)) {
+			own, knowsService := a.knows(s.Subject)
+			isLaterFall := s.From.After(own.From) && !a.hasHeardOf(s, statuses)
+			if knowsService && !isLaterFall {
 				continue
 			}
 			s.Outage, s.Relapse = known.Outage, known.Relapse

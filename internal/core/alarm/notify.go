@@ -30,8 +30,13 @@ const (
 // byUrgency is the order in which notifications that are due together go out.
 var byUrgency = []Reason{Affected, FellAgain, GotWorse, Reminder, AllClear, FalseAlarm}
 
-// awakeFor is how long after an alarm a group is taken to be reading the message. A storm is then one alarm.
-const awakeFor = 5 * time.Minute
+// A storm is one alarm: the message alone tells a group of the outages that belong to the one that woke it.
+const (
+	// stormLength is how long after an alarm a dip may begin and belong to it.
+	stormLength = 2 * time.Minute
+	// awakeFor is how long after an alarm such a dip may become an outage, or a worse one.
+	awakeFor = 5 * time.Minute
+)
 
 // These bound one notification. Further groups get the next.
 const (
@@ -175,26 +180,11 @@ func (p Policy) whatIsNew(n news, s Situation) (Reason, []string) {
 		return allWell(n, s.Outages)
 	}
 
-	var again, further, worse []Status
-	isAwake := s.Now.Before(a.AlarmedAt.Add(awakeFor))
-	worstKnown := n.worstKnown()
-	for _, outage := range n.sure {
-		known, isKnown := a.knows(outage.Subject)
-		// Late facts can move a relapse a little.
-		hasRelapsed := !outage.Relapse.IsZero() && outage.Relapse.Sub(known.Relapse) > dip.Respite
-		if isKnown && (hasRelapsed || !a.hasHeardOf(outage, n.all)) {
-			again = append(again, outage)
-		}
-		if !isKnown && !isAwake && len(a.Known) < maxKnown {
-			further = append(further, outage)
-		}
-		isWorstOfAll := outage.Outage.Severity() > worstKnown.Severity()
-		if isWorstOfAll || isKnown && !isAwake && outage.Outage.Severity() > known.Outage.Severity() {
-			worse = append(worse, outage)
-		}
-	}
+	again, further, worse := n.sortOut(s.Now)
+	// After an all-clear, a service that is out for the first time makes the news "affected".
+	onlyFellAgain := len(again) == len(n.sure)
 	switch remindAt := p.reminderTime(n); {
-	case len(again) > 0 && (a.Out || len(again) == len(n.sure)):
+	case len(again) > 0 && (a.Out || onlyFellAgain):
 		return FellAgain, servicesOf(again)
 	case !a.Out:
 		return Affected, servicesOf(n.sure)
@@ -206,6 +196,29 @@ func (p Policy) whatIsNew(n news, s Situation) (Reason, []string) {
 		return Reminder, servicesOf(n.sure)
 	}
 	return NothingNew, nil
+}
+
+// sortOut returns the outages that are news to the group: those of services that fell again, of further services, and those that got worse.
+func (n news) sortOut(now time.Time) (again, further, worse []Status) {
+	a, worstKnown := n.audience, n.worstKnown()
+	isAwake := now.Before(a.AlarmedAt.Add(awakeFor))
+	for _, outage := range n.sure {
+		known, isKnown := a.knows(outage.Subject)
+		inSameStorm := isAwake && outage.From.Before(a.AlarmedAt.Add(stormLength))
+		// Late facts can move a relapse a little.
+		hasRelapsed := !outage.Relapse.IsZero() && outage.Relapse.Sub(known.Relapse) > dip.Respite
+		switch {
+		case isKnown && (hasRelapsed || !a.hasHeardOf(outage, n.all)):
+			again = append(again, outage)
+		case !isKnown && !inSameStorm && len(a.Known) < maxKnown:
+			further = append(further, outage)
+		case outage.Outage.Severity() > worstKnown.Severity():
+			worse = append(worse, outage)
+		case isKnown && !isAwake && outage.Outage.Severity() > known.Outage.Severity():
+			worse = append(worse, outage)
+		}
+	}
+	return again, further, worse
 }
 
 // allWell ends the alarm of a group that has no outage left.

@@ -110,12 +110,58 @@ func TestAMomentOfReadinessInACrashLoopEndsNoDip(t *testing.T) {
 	}
 }
 
+func TestAPodWithoutAProbeIsReadyBeforeItsFirstCrash(t *testing.T) {
+	w := newWorld(t)
+	run(w.web, w.node, 1)
+	w.web.Create(s).Bind(w.spare, s).Ready(10*s).NotReady(13*s).Ready(14*s).Waiting(17*s, "CrashLoopBackOff")
+	assert.Equal(t, []string{"web 0/1 [down] open"}, w.told(10*minute))
+}
+
+func TestAHitPodThatCrashLoopsWhereItWasIsHeldUpByThat(t *testing.T) {
+	w := newWorld(t)
+	run(w.web, w.node, 1)[0].Waiting(50*s, "CrashLoopBackOff").Ready(3*minute).Waiting(3*minute+2*s, "CrashLoopBackOff")
+	d := w.dips(10 * minute)[0]
+	assert.True(t, d.Open())
+	assert.Equal(t, []fact.Obstacle{fact.CrashLoop}, d.StuckNow)
+}
+
+// newBoundOnlyWorld has no entry that shows a Pod ready.
+func newBoundOnlyWorld(t *testing.T) *world {
+	w := newWorld(t)
+	w.Take()
+	w.node, w.spare = w.Node("gke-prod-spot-3", "a", long), w.Node("gke-prod-spot-4", "b", long)
+	w.node.Preempt(0)
+	return w
+}
+
+func TestWithoutReadinessARolloutsCreateIsNoSignOfAShutdown(t *testing.T) {
+	w := newBoundOnlyWorld(t)
+	old := w.web.Create(long).Bind(w.spare, long)
+	w.web.RollOut()
+	w.web.Create(-minute).Bind(w.node, -minute)
+	w.web.Create(-20*s).Bind(w.spare, -20*s)
+	old.ScaleDown(-10 * s)
+	w.web.Create(s).Bind(w.spare, 5*s)
+	assert.Equal(t, []string{"web 1/2 [] recovered at 5s"}, w.told(10*minute))
+}
+
+func TestWithoutReadinessACreateThatLeadsTheNoticeIsAReplacement(t *testing.T) {
+	w := newBoundOnlyWorld(t)
+	for range 2 {
+		w.web.Create(long).Bind(w.node, long)
+		w.web.Create(-3*s).Bind(w.spare, 20*s)
+	}
+	next := w.Node("gke-prod-spot-5", "a", long)
+	w.spare.Preempt(5 * minute)
+	for range 2 {
+		w.web.Create(5*minute-3*s).Bind(next, 5*minute+20*s)
+	}
+	assert.Equal(t, []string{"web 0/2 [down] recovered at 20s", "web 0/2 [down] recovered at 5m20s"}, w.told(20*minute))
+}
+
 func TestWithoutReadinessAPodThatIsKeptMayHaveRestarted(t *testing.T) {
 	for name, deleted := range map[string]bool{"kept": false, "deleted": true} {
-		w := newWorld(t)
-		w.Take()
-		w.node = w.Node("gke-prod-spot-3", "a", long)
-		w.node.Preempt(0)
+		w := newBoundOnlyWorld(t)
 		pod := w.web.Create(long).Bind(w.node, long)
 		if deleted {
 			pod.Delete(6*minute, 0)

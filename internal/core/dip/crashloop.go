@@ -8,38 +8,64 @@ import (
 	"github.com/nodefall/nodefall/internal/core/projection"
 )
 
-// withoutFalseStarts leaves out the moments for which a new Pod was ready between two crashes.
-func (r *replica) withoutFalseStarts(ready []projection.Interval, margin time.Duration) []projection.Interval {
-	for len(ready) > 0 {
-		first := ready[0]
-		failedSoon := first.To.Before(first.From.Add(margin)) && first.To.Before(r.stopsCountingAt(first.From))
-		if !failedSoon || !r.crashLoopedBefore(first.From) {
-			break
-		}
-		ready = ready[1:]
-	}
-	return ready
-}
+// TrialTime is how long a Pod that is starting, and crash-loops, must stay ready for that to count.
+const TrialTime = time.Minute
 
-func (r *replica) crashLoopedBefore(t time.Time) bool {
-	return slices.ContainsFunc(r.Events, func(e fact.Event) bool { return e.Pod.Held == fact.CrashLoop && e.At.Before(t) })
-}
-
-// awaitSteadyPods holds back the all-clear of a dip that has ended, until the Pods that came out of a crash loop have stayed ready.
-func awaitSteadyPods(d *Dip, changes []change, c clock, margin time.Duration) {
-	steadyAt := d.Tracking.EndKnown
-	for _, change := range changes {
-		if change.kind == becameReady && change.at.Equal(change.pod.firstReady()) && change.pod.crashLoopedBefore(change.at) {
-			steadyAt = projection.Latest(steadyAt, change.at.Add(margin))
-		}
-	}
-	if d.Open() || steadyAt.Equal(d.Tracking.EndKnown) {
+// dropFalseStarts leaves out the moments for which a Pod was ready between crashes, until it first stays so.
+// A container without a readiness probe is ready for as long as it runs.
+func (r *replica) dropFalseStarts() {
+	if !r.CrashLooped {
 		return
 	}
-	if !c.hasPassed(steadyAt) {
-		d.awaitDeadline(steadyAt)
-		steadyAt = projection.Forever
+	var kept []projection.Interval
+	for _, ready := range r.serving {
+		started := r.startedBefore(ready.From)
+		isStarting := len(kept) == 0 || kept[len(kept)-1].From.Before(started)
+		trialEnd := ready.From.Add(TrialTime)
+		failedSoon := ready.To.Before(trialEnd) && ready.To.Before(r.stopsCountingAt(ready.From))
+		if isStarting && failedSoon && r.crashLoopedIn(started, trialEnd) {
+			continue
+		}
+		if isStarting && r.crashLoopedIn(started, ready.From) {
+			r.trials = append(r.trials, ready.From)
+		}
+		kept = append(kept, ready)
 	}
-	d.Tracking.EndKnown, d.Tracking.Until = steadyAt, projection.Latest(d.Tracking.Until, steadyAt)
-	d.Tracking.Unsure = append(d.Tracking.Unsure, projection.Interval{From: d.To, To: steadyAt})
+	r.serving = kept
+}
+
+// startedBefore is when the Pod was created or, if a loss took it before t, had to start again.
+func (r *replica) startedBefore(t time.Time) time.Time {
+	started := r.Created
+	for _, loss := range r.losses {
+		if down := loss.DownAt(r.Pod); down.Before(t) {
+			started = projection.Latest(started, down)
+		}
+	}
+	return started
+}
+
+func (r *replica) crashLoopedIn(from, to time.Time) bool {
+	span := projection.Interval{From: from, To: to}
+	return slices.ContainsFunc(r.Events, func(e fact.Event) bool { return e.Pod.Held == fact.CrashLoop && span.Contains(e.At) })
+}
+
+// awaitTrials holds back the all-clear of a dip that has ended, until the Pods that came out of a crash loop have stayed ready.
+func awaitTrials(d *Dip, changes []change, c clock) {
+	if d.Open() {
+		return
+	}
+	var lastTrialEnd time.Time
+	for _, change := range changes {
+		if change.kind == becameReady && slices.ContainsFunc(change.pod.trials, change.at.Equal) {
+			lastTrialEnd = change.at.Add(TrialTime)
+		}
+	}
+	if !lastTrialEnd.After(d.Tracking.EndKnown) {
+		return
+	}
+	d.Tracking.EndKnown = d.oncePassed(lastTrialEnd, c)
+	d.Tracking.Until = projection.Latest(d.Tracking.Until, d.Tracking.EndKnown)
+	// Meanwhile it is no ground for an alarm either.
+	d.Tracking.Unsure = append(d.Tracking.Unsure, projection.Interval{From: d.To, To: d.Tracking.EndKnown})
 }

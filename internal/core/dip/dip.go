@@ -181,7 +181,7 @@ type Tracking struct {
 	Until time.Time `json:"until"`
 	// Deadline is the event time at which the dip changes even if no fact about it comes.
 	Deadline time.Time `json:"deadline,omitzero"`
-	// Relapses are the stretches in which the service was down again, without having been whole in between.
+	// Relapses are the stretches in which a further hit had the service down or degraded again.
 	Relapses []projection.Interval `json:"relapses,omitempty"`
 	// Unsure lists the stretches in which the counts are no ground for notifying anybody.
 	Unsure []projection.Interval `json:"unsure,omitempty"`
@@ -235,9 +235,9 @@ func (d *Dip) OverAt(t time.Time) bool {
 	return !d.Open() && !d.Tracking.EndKnown.After(beforeForever(t))
 }
 
-// RelapseAt is the start of the relapse that lasted at t, or zero.
+// RelapseAt is the start of the latest relapse that lasted at t, or zero.
 func (d *Dip) RelapseAt(t time.Time) time.Time {
-	for _, relapse := range d.Tracking.Relapses {
+	for _, relapse := range slices.Backward(d.Tracking.Relapses) {
 		if relapse.Contains(beforeForever(t)) {
 			return relapse.From
 		}

@@ -239,6 +239,40 @@ func TestWhichDeploymentsAreTwins(t *testing.T) {
 	}
 }
 
+func (w *world) twins() (burst, floor *simulate.Workload, standard *simulate.Node) {
+	burst, floor = w.Workload(fact.Deployment, "shop", "web-spot"), w.Workload(fact.Deployment, "shop", "web-floor")
+	burst.App, floor.App = "web", "web"
+	return burst, floor, w.Node("gke-prod-standard-1", "c", long)
+}
+
+func TestWhereAPodIsBoundAfterTheHitMakesNoTwins(t *testing.T) {
+	w := newWorld(t)
+	burst, floor, standard := w.twins()
+	run(burst, w.node, 2)
+	floor.Create(long).Bind(standard, 7*minute)
+	assert.Equal(t, []string{"web-spot 0/2 [down] open"}, w.told(10*minute))
+}
+
+func TestASpotTwinThatFellBackOnStandardNodesIsStillOne(t *testing.T) {
+	w := newWorld(t)
+	burst, floor, standard := w.twins()
+	run(burst, w.node, 1)
+	run(burst, standard, 2)
+	run(floor, standard, 2)
+	assert.Equal(t, []string{"web 4/5 [] open"}, w.told(minute))
+}
+
+func TestIgnoringOneTwinDoesNotSilenceTheService(t *testing.T) {
+	for pattern, want := range map[string]dip.Outage{"*/*-spot": dip.Slow, "shop/web": "", "shop/web-*": ""} {
+		w := newWorld(t)
+		w.settings.Services = []config.Service{{Match: []string{pattern}, Ignore: true}}
+		burst, floor, standard := w.twins()
+		run(burst, w.node, 1)
+		run(floor, standard, 1)
+		assert.Equal(t, want, w.dips(10 * minute)[0].Outage, pattern)
+	}
+}
+
 func TestWhatHeldTheReplacements(t *testing.T) {
 	const noRoom = "0/3 nodes are available: 3 Insufficient cpu."
 	for name, c := range map[string]struct {

@@ -29,27 +29,44 @@ const (
 )
 
 // noteDoubts says why the dip's counts may be wrong, and when they were too unsure to notify anybody.
-func noteDoubts(d *Dip, s *service, changes []change, c clock) {
+func noteDoubts(d *Dip, s *service, changes []change, heldUpAt time.Time, c clock) {
+	noteCoverage(d, heldUpAt, c)
+	noteGaps(d, changes, c)
+	if c.feed.Lacks(fact.PodCreated) {
+		d.doubt(NoPodCreates, d.From, projection.Forever)
+	}
+	if kind := d.Kind(); c.feed.NeedsRefresh && kind != fact.Deployment && kind != fact.StatefulSet {
+		d.doubt(NeedsRefresh, d.From, projection.Forever)
+	}
+	justBefore := projection.Interval{From: d.From.Add(-time.Nanosecond), To: d.Span().To}
+	if slices.ContainsFunc(s.forgotten, justBefore.Overlaps) {
+		d.doubt(TooManyFlaps, d.From, projection.Forever)
+	}
+	d.Complete = d.Doubt == ""
+}
+
+func (d *Dip) doubt(why projection.CoverageGap, from, to time.Time) {
+	d.Complete, d.Doubt = false, cmp.Or(d.Doubt, why)
+	d.Tracking.Unsure = append(d.Tracking.Unsure, projection.Interval{From: from, To: to})
+}
+
+// noteCoverage is for what the feed had missed before the dip.
+func noteCoverage(d *Dip, heldUpAt time.Time, c clock) {
+	why := c.feed.CoverageGapAt(d.From)
+	if why == "" {
+		return
+	}
+	sureAt := c.feed.NextTrusted(d.From)
+	// Pods from a gap may be serving unseen, but a replacement that is held up is trouble all the same.
+	if troubleAt := heldUpAt.Add(schedulerRetry); why == projection.FeedGap && troubleAt.Before(d.Span().To) {
+		sureAt = projection.Earliest(sureAt, d.oncePassed(troubleAt, c))
+	}
+	d.doubt(why, d.From, sureAt)
+}
+
+// noteGaps is for what the feed missed during the dip.
+func noteGaps(d *Dip, changes []change, c clock) {
 	span := d.Span()
-	doubt := func(why projection.CoverageGap, from, to time.Time) {
-		d.Doubt = cmp.Or(d.Doubt, why)
-		d.Tracking.Unsure = append(d.Tracking.Unsure, projection.Interval{From: from, To: to})
-	}
-	// once is t when the feed has passed it, and Forever until then.
-	once := func(t time.Time) time.Time {
-		if t.Before(span.To) && !c.hasPassed(t) {
-			d.awaitDeadline(t)
-			return projection.Forever
-		}
-		return t
-	}
-	switch why := c.feed.CoverageGapAt(d.From); why {
-	case projection.NotBootstrapped:
-		doubt(why, d.From, c.feed.NextTrusted(d.From))
-	case projection.FeedGap:
-		// Pods from the gap may be serving unseen, but a replacement that is held up is trouble all the same.
-		doubt(why, d.From, projection.Earliest(c.feed.NextTrusted(d.From), once(firstHeldUp(d, changes))))
-	}
 	gaps := c.gapsIn(span)
 	for _, gap := range gaps[max(len(gaps)-maxGaps, 0):] {
 		named, why := Gap(gap), projection.FeedGap
@@ -60,24 +77,8 @@ func noteDoubts(d *Dip, s *service, changes []change, c clock) {
 			}
 		}
 		d.Gaps = append(d.Gaps, named)
-		doubt(why, gap.From, projection.Earliest(c.feed.TrustedAfter(gap), signOfTrouble(changes, gap.To)))
+		d.doubt(why, gap.From, projection.Earliest(c.feed.TrustedAfter(gap), signOfTrouble(changes, gap.To)))
 	}
-	if c.feed.Lacks(fact.PodCreated) {
-		doubt(NoPodCreates, d.From, projection.Forever)
-	}
-	if kind := d.Kind(); c.feed.NeedsRefresh && kind != fact.Deployment && kind != fact.StatefulSet {
-		doubt(NeedsRefresh, d.From, projection.Forever)
-	}
-	justBefore := projection.Interval{From: d.From.Add(-time.Nanosecond), To: span.To}
-	if i := slices.IndexFunc(s.forgotten, justBefore.Overlaps); i >= 0 {
-		doubt(TooManyFlaps, d.From, projection.Forever)
-	}
-	if d.BoundOnly {
-		if at := once(firstKeptPod(changes)); at.Before(span.To) {
-			doubt(MayHaveRestarted, at, projection.Forever)
-		}
-	}
-	d.Complete = d.Doubt == ""
 }
 
 // signOfTrouble is the time of the first fact after a gap that shows a replacement which is still not ready.
@@ -97,33 +98,19 @@ func signOfTrouble(changes []change, gapEnd time.Time) time.Time {
 	return sign
 }
 
-// firstHeldUp is when a create was first refused, or a replacement had first met an obstacle for a while.
-func firstHeldUp(d *Dip, changes []change) time.Time {
+// noteKeptPods looks for a place that stayed vacant while a hit Pod, which should have been deleted by then, was still there.
+func noteKeptPods(d *Dip, changes []change, wanted *ledger, c clock) {
+	wasKept := func(c change) bool { return c.kind == wasHit && c.pod.leftAt.After(c.at.Add(evictionTime)) }
+	if !slices.ContainsFunc(changes, wasKept) {
+		return
+	}
 	first := projection.Forever
-	if i := slices.IndexFunc(changes, func(c change) bool { return c.kind == createRefused }); i >= 0 {
-		first = changes[i].at
-	}
-	for _, r := range d.Replacements {
-		if len(r.Held) > 0 {
-			first = projection.Earliest(first, r.Held[0].At.Add(schedulerRetry))
+	for _, p := range wanted.places {
+		if due := p.vacantSince.Add(evictionTime); !p.vacantSince.IsZero() && due.Before(p.to) {
+			first = projection.Earliest(first, due)
 		}
 	}
-	return first
-}
-
-// firstKeptPod is when a hit Pod should have been deleted, and had been neither deleted nor replaced.
-func firstKeptPod(changes []change) time.Time {
-	var waiting []change
-	for _, c := range changes {
-		switch {
-		case c.kind == wasHit && c.pod.leftAt.After(c.at.Add(evictionTime)):
-			waiting = append(waiting, c)
-		case c.kind == created && len(waiting) > 0 && c.at.Before(waiting[0].at.Add(evictionTime)):
-			waiting = waiting[1:]
-		}
+	if first.Before(d.Span().To) && d.oncePassed(first, c).Equal(first) {
+		d.doubt(MayHaveRestarted, first, projection.Forever)
 	}
-	if len(waiting) == 0 {
-		return projection.Forever
-	}
-	return waiting[0].at.Add(evictionTime)
 }

@@ -20,6 +20,8 @@ type fall struct {
 	certainAt time.Time
 	// stuckAt is set if the controller waits for the Pod's object to go, and it has not. It is when that has taken too long.
 	stuckAt time.Time
+	// settled is set once it is certain.
+	settled bool
 }
 
 func (l *ledger) beginFall(p *place, at time.Time) {
@@ -110,8 +112,9 @@ func (l *ledger) keepWanting(w Workload) {
 // settleFalls lowers wanted for the Pods that no create had followed by t, as far as the feed has got.
 func (l *ledger) settleFalls(t time.Time) {
 	for _, p := range slices.Clone(l.falling) {
-		isDue := l.open[p.pod] == p && p.fall.certainAt.Before(t) && l.clock.hasPassed(p.fall.certainAt)
+		isDue := !p.fall.settled && p.fall.certainAt.Before(t) && l.clock.hasPassed(p.fall.certainAt)
 		if isDue && !l.waitsForItsTurn(p) {
+			p.fall.settled = true
 			l.close(p, p.fall.at)
 			l.dropLaterOrdinals(p)
 		}
@@ -131,15 +134,21 @@ func (l *ledger) dropLaterOrdinals(dropped *place) {
 		if p.fall != nil {
 			at = p.fall.at
 		}
-		p.fall = &fall{at: at, certainAt: dropped.fall.certainAt}
+		p.fall = &fall{at: at, certainAt: dropped.fall.certainAt, stuckAt: projection.Forever, settled: true}
 		l.close(p, at)
 	}
 }
 
 // mayBeScaleDown reports whether a fall that is not yet certain still gets the benefit of the doubt.
 func (l *ledger) mayBeScaleDown(p *place) bool {
-	wasHit := !p.vacantSince.IsZero()
-	return !l.clock.hasPassed(p.fall.stuckAt) && (!wasHit || !p.pod.Unwanted.Equal(projection.Forever) || !l.waitsForItsTurn(p))
+	switch {
+	case l.clock.hasPassed(p.fall.stuckAt):
+		return false
+	case p.vacantSince.IsZero(), p.pod.Unwanted.Before(projection.Forever):
+		return true
+	}
+	// A hit Pod that somebody deleted is more likely to be waiting than unwanted.
+	return !l.waitsForItsTurn(p)
 }
 
 // nextDeadline is when a fall that is not yet certain changes by itself, or Forever.
@@ -153,11 +162,11 @@ func (l *ledger) nextDeadline(p *place) time.Time {
 	return deadline
 }
 
-// certainAt is when every fall up to t was certain.
-func (l *ledger) certainAt(t time.Time) time.Time {
+// lastSettled is when every fall up to t was certain.
+func (l *ledger) lastSettled(t time.Time) time.Time {
 	certain := t
 	for _, p := range l.places {
-		if p.fall != nil && !p.fall.at.After(t) && p.to.Equal(p.fall.at) {
+		if p.fall != nil && p.fall.settled && !p.fall.at.After(t) {
 			certain = projection.Latest(certain, p.fall.certainAt)
 		}
 	}

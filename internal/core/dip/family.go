@@ -62,40 +62,43 @@ func (s *services) of(pod *replica, t time.Time) *service {
 	if len(s.workloads) == 1 {
 		return s.alone(pod.workload())
 	}
-	var members, onStandard []Workload
-	hasSpot := false
+	var members, onStandard, withoutSpot []Workload
+	var someMostlySpot, someSpot bool
 	for _, w := range s.workloads {
-		mostlyOn, sameLabels := s.describe(w, pod.Owner, t)
+		pods, sameLabels := s.describe(w, pod.Owner, t)
 		if !sameLabels && w != pod.workload() {
 			continue
 		}
 		members = append(members, w)
-		hasSpot = hasSpot || mostlyOn == spot
-		if mostlyOn == standard {
+		someSpot = someSpot || pods[spot] > 0
+		someMostlySpot = someMostlySpot || pods[spot] > 0 && pods[spot] >= pods[standard]
+		if pods[standard] > pods[spot] {
 			onStandard = append(onStandard, w)
 		}
+		if pods[standard] > 0 && pods[spot] == 0 {
+			withoutSpot = append(withoutSpot, w)
+		}
 	}
-	if !hasSpot || len(onStandard) == 0 {
+	if !someMostlySpot {
+		onStandard = withoutSpot // The Spot twin may have fallen back on standard Nodes.
+	}
+	if !someSpot || len(onStandard) == 0 {
 		return s.alone(pod.workload())
 	}
 	label, _, _ := strings.Cut(pod.Owner.App, "/") // The rest is the component.
 	return s.twins(label, members, onStandard)
 }
 
-// describe says where most of a workload's Pods were just before t, and whether it had Pods with the owner's labels.
-func (s *services) describe(w Workload, owner fact.Owner, t time.Time) (mostlyOn capacity, sameLabels bool) {
-	counts := map[capacity]int{}
+// describe counts where a workload's Pods were just before t, and says whether it had Pods with the owner's labels.
+func (s *services) describe(w Workload, owner fact.Owner, t time.Time) (pods map[capacity]int, sameLabels bool) {
+	pods = map[capacity]int{}
 	for r := range s.alone(w).presentBefore(t) {
-		counts[r.capacity()]++
+		if r.Placed.Before(t) {
+			pods[r.capacity()]++
+		}
 		sameLabels = sameLabels || mayBeTwins(r.Owner, owner)
 	}
-	switch {
-	case counts[standard] > counts[spot]:
-		return standard, sameLabels
-	case counts[spot] > 0:
-		return spot, sameLabels
-	}
-	return unknownCapacity, sameLabels
+	return pods, sameLabels
 }
 
 // mayBeTwins goes by the app label alone for a Pod in record format 1, which has no template and kept no other label.

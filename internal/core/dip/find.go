@@ -40,10 +40,15 @@ type search struct {
 // Find returns the family's dips, and the unlisted records of its other hits, in order.
 func Find(evidence Evidence, rules Rules) []Dip {
 	replicas := make([]*replica, len(evidence.Pods))
-	var hits []hit
 	for i, pod := range evidence.Pods {
-		replicas[i] = newReplica(pod, evidence.Nodes[pod.Node], evidence.Feed.LacksReadiness(), rules.SettleMargin)
-		hits = append(hits, replicas[i].hits()...)
+		replicas[i] = newReplica(pod, evidence.Nodes[pod.Node], evidence.Feed.LacksReadiness())
+	}
+	if evidence.Feed.LacksReadiness() {
+		inferShutdowns(replicas)
+	}
+	var hits []hit
+	for _, r := range replicas {
+		hits = append(hits, r.hits()...)
 	}
 	hits = slices.DeleteFunc(hits, func(h hit) bool { return h.at.Before(evidence.Since) })
 	slices.SortFunc(hits, func(a, b hit) int {
@@ -131,7 +136,7 @@ func (s *search) follow(d *Dip, service *service, missing int) []hit {
 		if last.Wanted == 0 {
 			d.End = Removed
 		}
-		d.Tracking.EndKnown = ledger.certainAt(end)
+		d.Tracking.EndKnown = ledger.lastSettled(end)
 		d.Tracking.Until = d.Tracking.EndKnown
 	}
 
@@ -143,9 +148,12 @@ func (s *search) follow(d *Dip, service *service, missing int) []hit {
 		}
 	}
 	describeHits(d, hits)
-	d.awaitDeadline(explainDelay(d, changes, ledger, s.clock))
-	noteDoubts(d, service, changes, s.clock)
-	awaitSteadyPods(d, changes, s.clock, s.rules.SettleMargin)
+	heldUpAt := explainDelay(d, changes, ledger, s.clock)
+	noteDoubts(d, service, changes, heldUpAt, s.clock)
+	if d.BoundOnly {
+		noteKeptPods(d, changes, ledger, s.clock)
+	}
+	awaitTrials(d, changes, s.clock)
 	for _, p := range ledger.falling {
 		if !p.fall.at.After(end) {
 			d.awaitDeadline(ledger.nextDeadline(p))
@@ -171,8 +179,8 @@ func (s *search) grade(d *Dip, g *grader, changes []change, target int) {
 	if !d.BoundOnly {
 		g.checkReplacements(changes, target, s.rules.OverdueAfter)
 	}
-	d.Grades, d.Tracking.Relapses = g.grades(), g.relapses()
-	d.Overdue = slices.ContainsFunc(g.broken, func(grade Grade) bool { return grade.Outage == Slow })
+	d.Grades, d.Tracking.Relapses = g.grades(), g.relapses(changes)
+	d.Overdue = slices.ContainsFunc(g.broken, func(b breach) bool { return b.Outage == Slow })
 	d.Outage = d.OutageAt(projection.Forever)
 	d.awaitDeadline(g.deadline)
 }
@@ -184,4 +192,13 @@ func (d *Dip) awaitDeadline(at time.Time) {
 	}
 	d.Tracking.Until = projection.Forever
 	d.Tracking.Deadline = projection.Sooner(d.Tracking.Deadline, at)
+}
+
+// oncePassed is t if the feed has passed it. Until then it is Forever, and the dip has t as a deadline.
+func (d *Dip) oncePassed(t time.Time, c clock) time.Time {
+	if c.hasPassed(t) {
+		return t
+	}
+	d.awaitDeadline(t)
+	return projection.Forever
 }

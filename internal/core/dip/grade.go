@@ -11,7 +11,7 @@ import (
 const (
 	// deletionTime is how long a deleted service's Pods may take to go. The ready ones may go first.
 	deletionTime = 5 * time.Second
-	// Respite is how long a service that was down must serve before being down again is news.
+	// Respite is how long a service must have been better before its falling back is news.
 	Respite = time.Minute
 	// maxRelapses bounds those that a dip keeps.
 	maxRelapses = 20
@@ -24,39 +24,53 @@ type grader struct {
 	// end is Forever while the dip lasts.
 	end time.Time
 
-	broken []Grade
-	// down holds the stretches in which it was graded so. They may overlap.
-	down []projection.Interval
+	broken []breach
 	// deadline is when the rule will be broken if nothing changes.
 	deadline time.Time
 }
 
+// breach is a stretch that broke the rule, with the moment at which it did.
+type breach struct {
+	Grade
+	stretch projection.Interval
+}
+
 // grades returns the first outage and each worse one, in order.
 func (g *grader) grades() []Grade {
-	slices.SortFunc(g.broken, func(a, b Grade) int {
+	slices.SortFunc(g.broken, func(a, b breach) int {
 		return cmp.Or(a.At.Compare(b.At), cmp.Compare(b.Outage.Severity(), a.Outage.Severity()))
 	})
 	var grades []Grade
-	for _, grade := range g.broken {
-		if len(grades) == 0 || grade.Outage.Severity() > grades[len(grades)-1].Outage.Severity() {
-			grades = append(grades, grade)
+	for _, b := range g.broken {
+		if len(grades) == 0 || b.Outage.Severity() > grades[len(grades)-1].Outage.Severity() {
+			grades = append(grades, b.Grade)
 		}
 	}
 	return grades
 }
 
-// relapses returns the latest stretches in which the service was down again, after a respite.
-func (g *grader) relapses() (relapses []projection.Interval) {
-	slices.SortFunc(g.down, func(a, b projection.Interval) int { return a.From.Compare(b.From) })
-	var lastEnd time.Time
-	for i, stretch := range g.down {
-		switch {
-		case i > 0 && stretch.From.Sub(lastEnd) > Respite:
-			relapses = append(relapses, stretch)
-		case len(relapses) > 0:
-			relapses[len(relapses)-1].To = projection.Latest(lastEnd, stretch.To)
+// relapses returns the latest stretches in which a further hit broke the rule again, after a respite.
+// A survivor that flaps makes none, or it would notify without end.
+func (g *grader) relapses(changes []change) (relapses []projection.Interval) {
+	isHit := map[int64]bool{}
+	for _, c := range changes {
+		if c.kind == wasHit {
+			isHit[c.at.UnixNano()] = true
 		}
-		lastEnd = projection.Latest(lastEnd, stretch.To)
+	}
+	slices.SortStableFunc(g.broken, func(a, b breach) int { return a.At.Compare(b.At) })
+	// lastAsBad is, for each outage, when the service was last in it or in a worse one.
+	lastAsBad := map[Outage]time.Time{}
+	for _, b := range g.broken {
+		if b.Outage == Slow {
+			continue
+		}
+		last, wasBefore := lastAsBad[b.Outage]
+		if wasBefore && b.stretch.From.Sub(last) > Respite && isHit[b.stretch.From.UnixNano()] {
+			relapses = append(relapses, projection.Interval{From: b.At, To: b.stretch.To})
+		}
+		lastAsBad[b.Outage] = projection.Latest(last, b.stretch.To)
+		lastAsBad[Degraded] = projection.Latest(lastAsBad[Degraded], b.stretch.To)
 	}
 	return relapses[max(len(relapses)-maxRelapses, 0):]
 }
@@ -88,10 +102,7 @@ func (g *grader) check(outage Outage, allowed time.Duration, stretch projection.
 	switch {
 	case !due.Before(stretch.To):
 	case allowed == 0 || g.clock.hasPassed(due):
-		g.broken = append(g.broken, Grade{Outage: outage, At: due})
-		if outage == Down {
-			g.down = append(g.down, projection.Interval{From: due, To: stretch.To})
-		}
+		g.broken = append(g.broken, breach{Grade{Outage: outage, At: due}, stretch})
 	default:
 		g.deadline = projection.Earliest(g.deadline, due)
 	}

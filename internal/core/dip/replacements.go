@@ -25,20 +25,22 @@ type obstacles struct {
 	ever, now           map[fact.Obstacle]bool
 	causes              fact.SchedulingCauses
 	starting, scheduled int
+	// since is when the first obstacle was met.
+	since time.Time
 	// deadline is when patience runs out with a Pod.
 	deadline time.Time
 }
 
-// explainDelay fills in the dip's replacements, and what held them. It returns when that will change by itself.
-func explainDelay(d *Dip, changes []change, wanted *ledger, c clock) (deadline time.Time) {
-	o := &obstacles{clock: c, span: d.Span(), ever: map[fact.Obstacle]bool{}, now: map[fact.Obstacle]bool{}, deadline: projection.Forever}
+// explainDelay fills in the dip's replacements, and what held them. It returns when they were first held up, or Forever.
+func explainDelay(d *Dip, changes []change, wanted *ledger, c clock) (heldUpAt time.Time) {
+	o := &obstacles{clock: c, span: d.Span(), ever: map[fact.Obstacle]bool{}, now: map[fact.Obstacle]bool{}, since: projection.Forever, deadline: projection.Forever}
 	d.Replacements = []Replacement{}
 	for _, change := range changes {
 		switch change.kind {
 		case created:
 			d.Replacements = append(d.Replacements, o.follow(change.pod))
 		case createRefused:
-			o.note(fact.CreateRefused, len(wanted.vacant) > 0)
+			o.note(fact.CreateRefused, change.at, len(wanted.vacant) > 0)
 		default:
 		}
 	}
@@ -49,7 +51,7 @@ func explainDelay(d *Dip, changes []change, wanted *ledger, c clock) (deadline t
 	}
 	for _, p := range wanted.falling {
 		if p.fall.stuckAt.Before(o.span.To) && c.hasPassed(p.fall.stuckAt) {
-			o.note(fact.OldPodTerminating, true)
+			o.note(fact.OldPodTerminating, p.fall.stuckAt, true)
 		}
 	}
 
@@ -62,14 +64,16 @@ func explainDelay(d *Dip, changes []change, wanted *ledger, c clock) (deadline t
 	}
 	d.ReplacementsOmitted = max(len(d.Replacements)-maxReplacements, 0)
 	d.Replacements = d.Replacements[:len(d.Replacements)-d.ReplacementsOmitted]
-	return o.deadline
+	d.awaitDeadline(o.deadline)
+	return o.since
 }
 
 func listObstacles(set map[fact.Obstacle]bool) []fact.Obstacle {
 	return slices.DeleteFunc(slices.Clone(fact.Obstacles), func(o fact.Obstacle) bool { return !set[o] })
 }
 
-func (o *obstacles) note(obstacle fact.Obstacle, holdsStill bool) {
+func (o *obstacles) note(obstacle fact.Obstacle, at time.Time, holdsStill bool) {
+	o.since = projection.Earliest(o.since, at)
 	o.ever[obstacle] = true
 	o.now[obstacle] = o.now[obstacle] || holdsStill
 }
@@ -83,7 +87,7 @@ func (o *obstacles) follow(pod *replica) Replacement {
 	var current fact.Obstacle
 	meet := func(obstacle fact.Obstacle, at time.Time) {
 		current = obstacle
-		o.note(obstacle, false)
+		o.note(obstacle, at, false)
 		if !slices.ContainsFunc(r.Held, func(h Hold) bool { return h.Obstacle == obstacle }) {
 			r.Held = append(r.Held, Hold{Obstacle: obstacle, At: at})
 		}
@@ -117,21 +121,28 @@ func (o *obstacles) follow(pod *replica) Replacement {
 			o.scheduled++
 		}
 		if current != "" {
-			o.note(current, true)
+			o.now[current] = true
 		}
 	}
 	return r
 }
 
 // checkOldPod notices a hit Pod that is not replaced because its object is still there.
+// If the Pod is starting again where it was, then what holds that up is the obstacle.
 func (o *obstacles) checkOldPod(p *place) {
+	for _, e := range slices.Backward(p.pod.Events) {
+		if e.Pod.Held != "" && e.At.After(p.vacantSince) && e.At.Before(projection.Earliest(p.pod.leftAt, o.span.To)) {
+			o.note(e.Pod.Held, e.At, p.pod.leftAt.Equal(projection.Forever))
+			return
+		}
+	}
 	goneAt := p.pod.Deleted
 	if p.pod.Owner.Kind.UsesReplicaSets() {
 		goneAt = projection.Earliest(p.pod.Terminating, p.pod.Ended)
 	}
 	blockedUntil := projection.Earliest(goneAt, p.to)
-	if _, tooLong := o.outlastsPatience(p.vacantSince, blockedUntil); tooLong {
-		o.note(fact.OldPodTerminating, blockedUntil.Equal(projection.Forever))
+	if at, tooLong := o.outlastsPatience(p.vacantSince, blockedUntil); tooLong {
+		o.note(fact.OldPodTerminating, at, blockedUntil.Equal(projection.Forever))
 	}
 }
 

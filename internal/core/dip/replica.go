@@ -25,6 +25,8 @@ type replica struct {
 	losses []*placement.Loss
 	// serving are the stretches in which it counts as ready.
 	serving []projection.Interval
+	// trials are the times at which it came out of a crash loop and began to serve.
+	trials []time.Time
 	// leftAt is when it began to terminate, or finished.
 	leftAt time.Time
 }
@@ -43,14 +45,15 @@ type hit struct {
 }
 
 // newReplica counts a bound Pod as ready if the feed has no readiness.
-func newReplica(pod *placement.Pod, node placement.Node, boundOnly bool, margin time.Duration) *replica {
+func newReplica(pod *placement.Pod, node placement.Node, boundOnly bool) *replica {
 	r := &replica{Pod: pod, node: node}
 	for i := range node.Losses {
 		if node.Losses[i].Hit(pod) {
 			r.losses = append(r.losses, &node.Losses[i])
 		}
 	}
-	r.serving = r.withoutFalseStarts(r.readyStretches(), margin)
+	r.serving = r.readyStretches()
+	r.dropFalseStarts()
 	if boundOnly {
 		r.serving = r.boundStretches()
 	}
@@ -186,6 +189,10 @@ func (r *replica) capacity() capacity {
 		return standard
 	}
 	return unknownCapacity
+}
+
+func sameTemplate(a, b *replica) bool {
+	return a.workload() == b.workload() && a.templateHash() == b.templateHash()
 }
 
 // templateHash falls back on the Pod's name, OWNER-HASH-SUFFIX, for a record of format 1.

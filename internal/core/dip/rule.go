@@ -57,22 +57,25 @@ func ParseMinimum(text string) (Minimum, error) {
 }
 
 // RuleOf returns the rule of a dip's service. Twins match by their label, or by either Deployment's name.
+// To be ignored they must match by their label or by all their names, since one is not the service.
 func (r Rules) RuleOf(d *Dip) Rule {
-	names := []string{d.Service}
-	for _, w := range d.Workloads {
-		names = append(names, w.Name)
-	}
 	isDNS := d.Namespace == "kube-system" && (d.Service == "kube-dns" || d.Service == "coredns")
 	mustBeNamed := MatchNamespace(r.SystemNamespaces, d.Namespace) >= 0 && !isDNS
 	for _, rule := range r.Services {
-		for _, pattern := range rule.Match {
-			// A rule for every namespace does not name a system service.
-			if mustBeNamed && strings.HasPrefix(pattern, "*/") {
-				continue
+		covers := func(name string) bool {
+			return slices.ContainsFunc(rule.Match, func(pattern string) bool {
+				// A rule for every namespace does not name a system service.
+				return matches(pattern, d.Namespace+"/"+name) && (!mustBeNamed || !strings.HasPrefix(pattern, "*/"))
+			})
+		}
+		covered := 0
+		for _, w := range d.Workloads {
+			if covers(w.Name) {
+				covered++
 			}
-			if slices.ContainsFunc(names, func(name string) bool { return matches(pattern, d.Namespace+"/"+name) }) {
-				return rule
-			}
+		}
+		if covers(d.Service) || covered > 0 && (!rule.Ignore || covered == len(d.Workloads)) {
+			return rule
 		}
 	}
 	return Rule{Ignore: mustBeNamed}

@@ -54,6 +54,6 @@ func (s *search) unlisted(hits []hit) Dip {
 		d.ReadyNow, d.Tracking.Until = service.ready.at(projection.Forever), projection.Forever
 	}
 	describeHits(&d, hits)
-	noteDoubts(&d, service, nil, s.clock)
+	noteDoubts(&d, service, nil, projection.Forever, s.clock)
 	return d
 }

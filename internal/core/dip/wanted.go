@@ -109,9 +109,7 @@ func (l *ledger) replace(pod *replica, at time.Time) *place {
 	return nil
 }
 
-func (p *place) hasTemplateOf(pod *replica) bool {
-	return p.pod != nil && p.pod.workload() == pod.workload() && p.pod.templateHash() == pod.templateHash()
-}
+func (p *place) hasTemplateOf(pod *replica) bool { return p.pod != nil && sameTemplate(p.pod, pod) }
 
 func (l *ledger) close(p *place, at time.Time) {
 	p.to = at
@@ -128,7 +126,7 @@ func (l *ledger) wanted(hopeful bool) timeline {
 	stretches := make([]wantedStretch, 0, len(l.places))
 	for _, p := range l.places {
 		stretch := wantedStretch{pod: p.pod, established: p.established, Interval: projection.Interval{From: p.from, To: p.to}}
-		if hopeful && p.fall != nil && p.to.Equal(projection.Forever) && l.mayBeScaleDown(p) {
+		if hopeful && p.fall != nil && !p.fall.settled && l.mayBeScaleDown(p) {
 			stretch.To = p.fall.at
 		}
 		stretches = append(stretches, stretch)

@@ -22,8 +22,10 @@ type Life struct {
 	// Refused is set when a Node that was shutting down never admitted it.
 	Refused bool
 	// Ran is set once a kubelet has reported it running.
-	Ran   bool
-	Ended time.Time
+	Ran bool
+	// CrashLooped is set if a kubelet ever reported that.
+	CrashLooped bool
+	Ended       time.Time
 	// Deleted is when its object went, which can be long after it ended.
 	Deleted time.Time
 }
@@ -46,6 +48,7 @@ func (p *Pod) Life() Life {
 			life.Retired = Earliest(life.Retired, e.At)
 		}
 		life.Ran = life.Ran || e.Pod.Running || e.Pod.Ready == fact.Ready
+		life.CrashLooped = life.CrashLooped || e.Pod.Held == fact.CrashLoop
 		if e.Pod.Finished {
 			finished.note(e)
 		}

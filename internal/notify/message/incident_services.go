@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/dip"
+	"github.com/nodefall/nodefall/internal/core/projection"
 )
 
 // serviceLines follow the first line: more on the worst service, and then a line for each of the next.
@@ -53,7 +54,7 @@ func (w incidentWriter) state(service affected, style func(string) string) strin
 		format = say.down
 	case d.Outage == dip.Slow:
 		format = say.slow
-	case d.ReadyNow > d.Fewest:
+	case d.ReadyNow > d.Fewest && d.RelapseAt(projection.Forever).IsZero():
 		format = counting.partlyBack
 	default:
 		format = say.degraded

@@ -34,7 +34,7 @@ var korean = phrasebook{
 	ready: countPhrases{
 		count:      "파드 %[2]d개 중 %[1]d개 준비됨",
 		now:        "현재 %[2]d개 중 %[1]d개 준비됨",
-		fellTo:     "준비된 파드 %[2]d개 중 %[1]d개까지 감소",
+		fellTo:     "준비된 파드 %d개까지 감소(목표 %d개)",
 		fellFrom:   "준비된 파드 %d개에서 %d개까지 감소(목표 %d개)",
 		stayedAt:   "%[2]d개 중 %[1]d개 준비 상태 유지",
 		atZero:     "%s 동안 준비된 파드 없음",
@@ -46,7 +46,7 @@ var korean = phrasebook{
 	placed: countPhrases{
 		count:      "파드 %[2]d개 중 %[1]d개 배치됨",
 		now:        "현재 %[2]d개 중 %[1]d개 배치됨",
-		fellTo:     "배치된 파드 %[2]d개 중 %[1]d개까지 감소",
+		fellTo:     "배치된 파드 %d개까지 감소(목표 %d개)",
 		fellFrom:   "배치된 파드 %d개에서 %d개까지 감소(목표 %d개)",
 		stayedAt:   "%[2]d개 중 %[1]d개 배치 상태 유지",
 		atZero:     "%s 동안 배치된 파드 없음",
@@ -130,7 +130,7 @@ var korean = phrasebook{
 	incompleteBecause: "%s의 집계가 불완전합니다. %s.",
 	obstacles: map[fact.Obstacle]string{
 		fact.Unschedulable:     "스케줄링 실패",
-		fact.ImagePull:         "이미지 풀 실패",
+		fact.ImagePull:         "이미지 가져오기 실패",
 		fact.CrashLoop:         "크래시 루프",
 		fact.BadConfig:         "컨테이너 설정 오류",
 		fact.CreateRefused:     "파드 생성 거부(쿼터 또는 어드미션)",
