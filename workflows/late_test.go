@@ -348,6 +348,10 @@ func (w *world) requireAgreement(story *churn.Story, sameNotifications bool) {
 		assert.Equal(w, fresh.Episode, e)
 		assert.Empty(w, fresh.Unrecorded)
 	}
+	// Live, a rule's length is known to have passed only at the next pulse, and by then a short outage is over.
+	for i := 1; i < len(wantSent); i++ {
+		sameNotifications = sameNotifications && wantSent[i].At.Sub(wantSent[i-1].At) > 30*second
+	}
 	if sameNotifications {
 		assert.Len(w, w.notified(), len(wantSent), "replay has %+v", wantSent)
 	}

@@ -90,12 +90,13 @@ func TestPeopleHearOfEveryOutageAndOfNothingElse(t *testing.T) {
 		}
 		for _, service := range story.Services {
 			own := slices.DeleteFunc(slices.Clone(sent), func(s alarm.Sent) bool { return !slices.Contains(s.Groups, service.Namespace) })
-			checkNotifications(t, shortfallsOf(service.Seconds), own)
+			checkNotifications(t, service.Seconds, own)
 		}
 	})
 }
 
-func checkNotifications(t *rapid.T, shortfalls []shortfall, sent []alarm.Sent) {
+func checkNotifications(t *rapid.T, seconds []churn.State, sent []alarm.Sent) {
+	shortfalls := shortfallsOf(seconds)
 	secondOf := func(s alarm.Sent) int { return int(s.At.Sub(origin).Seconds()) }
 	for i, s := range sent {
 		at := secondOf(s)
@@ -109,12 +110,16 @@ func checkNotifications(t *rapid.T, shortfalls []shortfall, sent []alarm.Sent) {
 			"an all-clear while the service is out: %+v, with %+v", s, shortfalls)
 	}
 	for _, f := range shortfalls {
-		first := slices.DeleteFunc(slices.Clone(sent), func(s alarm.Sent) bool {
+		alarms := slices.DeleteFunc(slices.Clone(sent), func(s alarm.Sent) bool {
 			return s.Reason != alarm.Affected && s.Reason != alarm.FellAgain || secondOf(s) < f.from || secondOf(s) >= f.to
 		})
 		if f.mustBeOutAt >= 0 {
-			require.Len(t, first, 1, "the outage %+v, with %+v", f, sent)
-			require.LessOrEqual(t, secondOf(first[0]), f.mustBeOutAt, "the outage %+v", f)
+			require.NotEmpty(t, alarms, "the outage %+v, with %+v", f, sent)
+			require.LessOrEqual(t, secondOf(alarms[0]), f.mustBeOutAt, "the outage %+v", f)
+		}
+		for i := 1; i < len(alarms); i++ {
+			between := seconds[secondOf(alarms[i-1]) : secondOf(alarms[i])+1]
+			require.True(t, slices.ContainsFunc(between, func(s churn.State) bool { return s.Hit }), "the same news twice: %+v", alarms)
 		}
 	}
 }
