@@ -37,8 +37,9 @@ import (
 // Each benchmark does one whole run beside its baseline, so use -benchtime 1x.
 var scale = flag.Int("scale", 1, "multiplies the size of each benchmark")
 
-func percentile(samples []time.Duration, p int) float64 {
+func percentile(b *testing.B, samples []time.Duration, p int) float64 {
 	slices.Sort(samples)
+	require.Positive(b, samples[0], "a sample took an earlier one's post for its own")
 	return float64(samples[(len(samples)*p+99)/100-1].Microseconds()) / 1000
 }
 
@@ -86,7 +87,7 @@ func BenchmarkFirstPost(b *testing.B) {
 	defer bare.Stop()
 	posted := make(chan time.Time, samples)
 	r.slack.OnChange(func(m slackstandin.Message) {
-		if m.Edits == 0 {
+		if m.Edits == 0 && m.ThreadTS == "" && !isOfIncident(m) {
 			posted <- time.Now()
 		}
 	})
@@ -114,6 +115,7 @@ func BenchmarkFirstPost(b *testing.B) {
 		ours, sent = append(ours, (<-posted).Sub(began)), sent+1
 		// Neither is timed while the other is at work.
 		r.awaitClosed(projection.EpisodeOf(c.ID, fact.Loss{At: c.Origin, Zone: node.Zone}, 10*time.Minute).String())
+		r.eventually(func(t *assert.CollectT) { assert.Len(t, r.messages(), 2*(n+1), "an episode and an incident each") })
 
 		began = time.Now()
 		run, err := r.temporal.Client.SignalWithStartWorkflow(b.Context(), fmt.Sprint("bare-", n), "go", nil, client.StartWorkflowOptions{TaskQueue: "bare"}, bareWorkflow)
@@ -122,8 +124,8 @@ func BenchmarkFirstPost(b *testing.B) {
 		baseline = append(baseline, time.Since(began))
 	}
 	report(b, map[string]float64{
-		"median-ms": percentile(ours, 50), "p95-ms": percentile(ours, 95), "baseline-median-ms": percentile(baseline, 50),
-		"x-baseline": percentile(ours, 50) / percentile(baseline, 50),
+		"median-ms": percentile(b, ours, 50), "p95-ms": percentile(b, ours, 95), "baseline-median-ms": percentile(b, baseline, 50),
+		"x-baseline": percentile(b, ours, 50) / percentile(b, baseline, 50),
 	})
 }
 
@@ -171,7 +173,7 @@ func BenchmarkIncidentPost(b *testing.B) {
 		r.publish(c.Take())
 		times, sent = append(times, (<-posted).Sub(began)), sent+1
 	}
-	report(b, map[string]float64{"median-ms": percentile(times, 50), "p95-ms": percentile(times, 95)})
+	report(b, map[string]float64{"median-ms": percentile(b, times, 50), "p95-ms": percentile(b, times, 95)})
 }
 
 // copies is the recording once for each of n projects.
