@@ -37,6 +37,11 @@ func (r *rig) incidents(t require.TestingT) (stored storedIncidents) {
 // awaitAgreement waits until the store holds just what replay finds, and the channel shows it.
 func (r *rig) awaitAgreement(wants ...*replay.Result) {
 	r.tb.Helper()
+	r.awaitAgreementWithin(2*patience, wants...)
+}
+
+func (r *rig) awaitAgreementWithin(limit time.Duration, wants ...*replay.Result) {
+	r.tb.Helper()
 	var want replay.Result
 	for _, result := range wants {
 		want.Episodes, want.Dips = append(want.Episodes, result.Episodes...), append(want.Dips, result.Dips...)
@@ -63,7 +68,7 @@ func (r *rig) awaitAgreement(wants ...*replay.Result) {
 			requireSameJSON(t, want.Incidents[n], i.Incident)
 		}
 		r.requireChannelShowsIncidents(t, stored)
-	}, 2*patience, time.Second)
+	}, limit, time.Second)
 }
 
 func requireSameJSON[T any](t require.TestingT, want, got T) {

@@ -34,6 +34,10 @@ var (
 // soakRounds is how many parts the recording is published in, with a mishap after each.
 const soakRounds = 12
 
+// redeliveryLimit is long because Google's emulator goes on sending to the streams of starters that have ended.
+// A batch may be lost that way many times over before it reaches one that is alive.
+const redeliveryLimit = 20 * time.Minute
+
 // soak is two starters and two workers, to which things happen at random.
 type soak struct {
 	*rig
@@ -70,7 +74,7 @@ func TestSoak(t *testing.T) {
 				s.publish(shuffled(slices.Concat(part, stories[round]), seed))
 				s.mishap()
 			}
-			s.awaitAgreement(want, outages.replayed(t, config.Defaults(), outages.entries))
+			s.awaitAgreementWithin(redeliveryLimit, want, outages.replayed(t, config.Defaults(), outages.entries))
 			s.countNotifications()
 			for _, e := range want.Episodes {
 				s.requireReplays(e.ID)
