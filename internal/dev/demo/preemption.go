@@ -46,7 +46,11 @@ func preemption(ctx context.Context, s *stage) error {
 	export.Run(first, -150*second).Complete(-120 * second)
 	c.Pulses(-200*second, 0)
 	s.narrate("The cluster prod is running. One Node's name was used before by another VM, and a Job on it has finished.")
-	if err := errors.Join(s.PubSub.Publish(ctx, c.Take()...), s.bootstrap(ctx, c, -100*second)); err != nil {
+	// The bootstrap goes first: against a feed that is half read, it would find a difference.
+	if err := s.bootstrap(ctx, c, -100*second); err != nil {
+		return err
+	}
+	if err := s.PubSub.Publish(ctx, c.Take()...); err != nil {
 		return err
 	}
 
