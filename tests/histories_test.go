@@ -155,6 +155,7 @@ func TestStories(t *testing.T) {
 			r.set("NODEFALL_GRACE=2s")
 			if name == "duplicate" {
 				r.set("NODEFALL_SLACK_HISTORY_LAG=100ms") // The watch for duplicates lasts 60 of these.
+				r.ruleOutIncidents()
 			}
 			i := r.scene()
 			if name == "incident" || name == "dips" {

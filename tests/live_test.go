@@ -99,6 +99,7 @@ func TestTheCanaryNeverLeavesTheParser(t *testing.T) {
 func TestNoChangeMeansNoSlackCall(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, parts{})
+	r.ruleOutIncidents()
 	p := r.serve("serve", "--grace", "1s")
 	i := r.scene()
 	i.lost.Preempt(10 * second)
@@ -262,6 +263,7 @@ func TestSilenceIsAnnouncedOnceAndTheNoticeEditedWhenItEnds(t *testing.T) {
 func TestHealthAndMetrics(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, parts{})
+	r.ruleOutIncidents()
 	p := r.serve("serve")
 	r.awaitStatus(p, "/healthz", http.StatusOK)
 	r.slack.Break("chat.postMessage", slackstandin.Error("not_in_channel"))

@@ -26,6 +26,7 @@ import (
 func TestTheWorkerIsKilledJustAfterSlackTookThePost(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, parts{})
+	r.ruleOutIncidents()
 	r.serve("starter")
 	doomed := r.serve("worker")
 	r.slack.Script(post, slackstandin.StoreThenHang(doomed.Kill))
@@ -74,6 +75,7 @@ func TestTemporalIsDownAndComesBack(t *testing.T) {
 	t.Parallel()
 	options := local.TemporalOptions{DBFile: filepath.Join(t.TempDir(), "temporal.db")}
 	r := newRig(t, parts{temporal: testbed.TemporalWith(t, options)})
+	r.ruleOutIncidents()
 	p := r.serve("serve")
 	i := r.scene()
 	i.preempt()
@@ -96,6 +98,7 @@ func TestTheStoreIsDownAndComesBack(t *testing.T) {
 	t.Parallel()
 	store := newLink(t, firestoreEmulator.Get(t).Address)
 	r := newRig(t, parts{firestoreAddress: store.address})
+	r.ruleOutIncidents()
 	p := r.serve("serve")
 	i := r.scene()
 	// The store goes away between Slack taking the post and our noting that.
@@ -113,6 +116,7 @@ func TestTheStoreIsDownAndComesBack(t *testing.T) {
 func TestSIGTERMFinishesTheWorkInHand(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, parts{googlePubSub: true})
+	r.ruleOutIncidents()
 	p := r.serve("serve")
 	r.slack.OnChange(once(func() {
 		if assert.NoError(t, p.cmd.Process.Signal(syscall.SIGTERM)) {
@@ -134,6 +138,7 @@ func TestSIGTERMFinishesTheWorkInHand(t *testing.T) {
 func TestSIGTERMDoesNotWaitPastTheShutdownTimeout(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, parts{})
+	r.ruleOutIncidents()
 	p := r.serve("serve", "--shutdown-timeout", "1s")
 	r.slack.Script(post, slackstandin.StoreThenHang(func() { assert.NoError(t, p.cmd.Process.Signal(syscall.SIGTERM)) }))
 	r.scene().preempt()

@@ -32,6 +32,12 @@ func (r *rig) recentScene() *scene {
 	return i
 }
 
+// ruleOutIncidents leaves Slack to the episode, for tests that script or count its calls.
+// A scene's entries arrive in any order, and some orders look like an outage for a moment.
+func (r *rig) ruleOutIncidents() {
+	r.set("NODEFALL_CONFIG=" + r.write("config.yaml", []byte(`services: [{match: ["shop/web"], ignore: true}]`)))
+}
+
 func (r *rig) sceneAt(origin time.Time) *scene {
 	c := simulate.New(r.name, origin)
 	i := &scene{Cluster: c, rig: r, web: c.Workload(fact.Deployment, "shop", "web")}

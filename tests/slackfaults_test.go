@@ -38,10 +38,11 @@ func (r *rig) awaitCalls(method string, n int) {
 	r.eventually(func(t *assert.CollectT) { assert.GreaterOrEqual(t, len(r.slack.CallsTo(method)), n) })
 }
 
-// begin serves a rig on the default parts.
+// begin serves a rig on the default parts, with no incidents.
 func begin(t *testing.T, flags ...string) (*rig, *scene) {
 	t.Parallel()
 	r := newRig(t, parts{})
+	r.ruleOutIncidents()
 	r.serve(append([]string{"serve"}, flags...)...)
 	return r, r.scene()
 }

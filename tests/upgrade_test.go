@@ -76,7 +76,7 @@ func TestAnUpgradeFinishesWhatTheReleasedBinaryBegan(t *testing.T) {
 			})
 			r.awaitClosed(posted.ID)
 			assert.Contains(t, activitiesIn(r.history(posted.ID, "")), "UpdateMessage")
-			assert.Equal(t, 2, r.stored(post))
+			assert.Equal(t, 2+len(r.incidentMessages()), r.stored(post))
 
 			// The released binary refuses what it would erase.
 			r.binary = released
