@@ -113,9 +113,10 @@ func TestTheStoreIsDownAndComesBack(t *testing.T) {
 	assert.Equal(t, 1, r.stored(post))
 }
 
+// Pub/Sub is in-process here: Google's emulator goes on sending to the process that ended, at times for minutes.
 func TestSIGTERMFinishesTheWorkInHand(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, parts{googlePubSub: true})
+	r := newRig(t, parts{})
 	r.ruleOutIncidents()
 	p := r.serve("serve")
 	r.slack.OnChange(once(func() {
