@@ -13,6 +13,7 @@ import (
 	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/cli/listing"
 	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 	"github.com/nodefall/nodefall/internal/store"
 )
@@ -50,6 +51,10 @@ func TestSavedStoresOpenWhole(t *testing.T) {
 		assert.Len(t, saved.Pods(), 2)
 		assert.Equal(t, []int{3, 1, 12}, []int{saved.Workloads[0].Before, saved.Workloads[0].Fewest, *saved.Workloads[0].RecoverySeconds})
 		assert.True(t, saved.Workloads[0].Complete)
+
+		pods, err := s.Pods(t.Context(), projection.PodQuery{Cluster: feeds[0].Cluster, Index: projection.ByCluster, Values: []string{""}})
+		require.NoError(t, err)
+		assert.Len(t, pods, 5, "the cluster's index has its Pods")
 
 		again, err := episode.Correlator{View: s, Dips: s, Rules: settings.Rules()}.Correlate(t.Context(), saved.Episode, episode.Request{All: true, Now: now})
 		require.NoError(t, err)

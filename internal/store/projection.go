@@ -34,7 +34,7 @@ func (s *Store) pods(collection document.Collection) table[projection.Pod] {
 		doc := document.Document{Until: pod.Until(life)}
 		doc.Expires = s.expiry(doc.Until, s.options.PodRetention)
 		for index, value := range pod.Indexes(life) {
-			doc.Fields[podIndexes[index].Field] = prefix + value
+			doc.Fields[podIndexes[index].Field] = prefix + podValue(pod, index, value, doc.Until)
 		}
 		return doc
 	}}
@@ -96,12 +96,8 @@ func (s *Store) NodesSince(ctx context.Context, cluster fact.Cluster, since time
 
 // Pods implements projection.View.
 func (s *Store) Pods(ctx context.Context, query projection.PodQuery) ([]projection.Pod, error) {
-	index, prefix := podIndexes[query.Index], scope(query.Cluster)
-	values := make([]string, len(query.Values))
-	for i, value := range query.Values {
-		values[i] = prefix + value
-	}
-	return s.pods(index.Collection).find(ctx, index, query.Since, values...)
+	index := podIndexes[query.Index]
+	return s.pods(index.Collection).find(ctx, index, query.Since, podValues(query)...)
 }
 
 // UpdatePods changes the records under the given projection.PodKeys, which
@@ -140,7 +136,7 @@ func (s *Store) routes() table[Route] {
 	return table[Route]{s, document.Routes, func(r *Route) document.Document {
 		doc := document.Document{Until: r.At, Expires: s.expiry(r.At, s.options.NodeRetention)}
 		if r.Skipped != "" {
-			doc.Fields[document.Scope] = everything
+			doc.Fields[document.Scope] = shard(everything, r.At.String(), r.At)
 		}
 		return doc
 	}}
@@ -153,7 +149,7 @@ func (s *Store) UpdateRoutes(ctx context.Context, lossIDs []string, change func(
 
 // Skipped counts, by reason, the lost VMs that went to no episode.
 func (s *Store) Skipped(ctx context.Context, since time.Time) (map[fact.Reason]int, error) {
-	routes, err := s.routes().find(ctx, document.SkippedRoutes, since, everything)
+	routes, err := s.routes().find(ctx, document.SkippedRoutes, since, withShards(everything)...)
 	skipped := map[fact.Reason]int{}
 	for _, r := range routes {
 		skipped[r.Skipped]++
