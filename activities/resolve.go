@@ -14,7 +14,7 @@ type ResolveInput struct {
 }
 
 // Resolve looks for a lost VM's cluster again, and signals its episode if it has one.
-// It reports whether the matter is closed.
+// It reports whether the matter is closed. Only the Resolve workflows of earlier releases call it.
 func (a *Activities) Resolve(ctx context.Context, input ResolveInput) (bool, error) {
 	defer heartbeat(ctx)()
 	result, err := a.Projector.Resolve(ctx, input.Loss, input.GiveUp)
@@ -28,5 +28,6 @@ func (a *Activities) Resolve(ctx context.Context, input ResolveInput) (bool, err
 	if err := a.Wake(ctx, result.Wakes); err != nil {
 		return false, err
 	}
-	return true, a.Store.RemoveWaitingVM(ctx, input.Loss.ID)
+	_, err = a.Store.RemoveWaitingVMs(ctx, []string{input.Loss.ID})
+	return true, err
 }

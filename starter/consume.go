@@ -99,7 +99,7 @@ func (c *consumer) process(ctx context.Context, facts []fact.Fact) (metrics.Outc
 			}
 		}
 		failing = "temporal"
-		return done, c.signal(c.work, facts, results)
+		return done, c.signal(c.work, results)
 	}, backoff.WithMaxElapsedTime(retryFor), backoff.WithBackOff(&backoff.ExponentialBackOff{
 		InitialInterval: 500 * time.Millisecond, Multiplier: 2, MaxInterval: 5 * time.Second,
 	}))

@@ -32,10 +32,12 @@ type Signaller struct {
 	taskQueue     string
 	episodeInput  workflows.EpisodeInput
 	incidentInput workflows.IncidentInput
-	clusterWait   time.Duration
+	bucket        time.Duration
 	spacing       time.Duration
 
 	withoutAttributes atomic.Bool
+	// oldSignals holds a token for each signal that is on its way to an old episode.
+	oldSignals chan struct{}
 
 	mu sync.Mutex
 	// next holds, for each workflow that is being signalled, the signal that is still gathering wakes.
@@ -62,8 +64,9 @@ func NewSignaller(temporal client.Client, settings *config.Settings, log *slog.L
 		taskQueue:     settings.TaskQueue,
 		episodeInput:  workflows.EpisodeInput{Grace: settings.Grace.Get(), Watch: settings.RecoveryWatch.Get()},
 		incidentInput: workflows.IncidentInput{QuietPeriod: settings.QuietPeriod.Get()},
-		clusterWait:   settings.ClusterWait.Get(),
+		bucket:        settings.Bucket.Get(),
 		spacing:       signalSpacing,
+		oldSignals:    make(chan struct{}, oldSignalsAtOnce),
 		next:          map[string]*nextSignal{},
 		signalled:     map[ingest.Wake]time.Time{},
 	}

@@ -86,8 +86,6 @@ func (s *Signaller) Restart(ctx context.Context, w unfinished.Workflow) error {
 		return s.signalDips(ctx, w.Cluster, []follow.News{{All: true, Repeat: true, Since: w.Since}})
 	case unfinished.Incident:
 		return s.signalIncident(ctx, w.ID, w.Cluster, workflows.SignalChanged)
-	case unfinished.Resolve:
-		return s.awaitCluster(ctx, w.Loss)
 	default:
 		return fmt.Errorf("only a worker starts a %s workflow", w.Kind)
 	}
@@ -109,6 +107,14 @@ func (s *Signaller) signalEpisode(ctx context.Context, episode, signal string, n
 	summary := fmt.Sprintf("Episode %s: Nodes lost in %s, %s", projection.ShortID(episode), markdown.Code(id.Cluster.Name), markdown.Code(id.Group))
 	// Unlike the current details, the static ones show without a worker.
 	options := client.StartWorkflowOptions{ID: episode, StaticSummary: summary, StaticDetails: workflows.RecorrelateHint(episode)}
+	if s.isOld(id) {
+		done, err := s.takeTurn(ctx)
+		if err != nil {
+			return err
+		}
+		defer done()
+		options.Priority = lowPriority
+	}
 	return s.signalWithStart(ctx, id.Cluster, options, func(ctx context.Context, options client.StartWorkflowOptions) (client.WorkflowRun, error) {
 		return s.temporal.SignalWithStartWorkflow(ctx, episode, signal, nodes, options, workflows.Episode, s.episodeInput)
 	})
@@ -135,6 +141,7 @@ func (s *Signaller) signalSignals(ctx context.Context, cluster fact.Cluster, new
 		input.Since = projection.Sooner(input.Since, n.Since)
 	}
 	options := client.StartWorkflowOptions{ID: measure.WorkflowID(cluster), StaticSummary: "Reading Prometheus for the dips of " + markdown.Code(cluster.Name)}
+	options.Priority = lowPriority
 	return s.signalWithStart(ctx, cluster, options, func(ctx context.Context, options client.StartWorkflowOptions) (client.WorkflowRun, error) {
 		return s.temporal.SignalWithStartWorkflow(ctx, options.ID, workflows.SignalDips, input.Since, options, workflows.Signals, input)
 	})
@@ -163,21 +170,6 @@ func (s *Signaller) signalWithStart(ctx context.Context, cluster fact.Cluster, o
 	}
 	if err != nil {
 		return fmt.Errorf("signal %s: %w", options.ID, err)
-	}
-	return nil
-}
-
-// awaitCluster hands a VM that matches no cluster to a Resolve workflow. A
-// redelivery finds that workflow running.
-func (s *Signaller) awaitCluster(ctx context.Context, loss fact.Fact) error {
-	ctx, cancel := context.WithTimeout(ctx, signalTimeout)
-	defer cancel()
-	_, err := s.temporal.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-		ID: ingest.ResolveID(loss), TaskQueue: s.taskQueue,
-		StaticSummary: "Finding the cluster of the lost VM " + markdown.Code(loss.Name),
-	}, workflows.Resolve, workflows.ResolveInput{Loss: loss, Wait: s.clusterWait})
-	if err != nil {
-		return fmt.Errorf("start resolving %s: %w", loss.Name, err)
 	}
 	return nil
 }

@@ -45,25 +45,19 @@ func (s *Starter) Apply(ctx context.Context, facts []fact.Fact) ([]ingest.Result
 	if err != nil {
 		return nil, err
 	}
-	return results, s.signal(ctx, facts, results)
+	return results, s.signal(ctx, results)
 }
 
-func (s *Starter) signal(ctx context.Context, facts []fact.Fact, results []ingest.Result) error {
+func (s *Starter) signal(ctx context.Context, results []ingest.Result) error {
 	var wakes []ingest.Wake
-	var unresolved []fact.Fact
-	for i, result := range results {
-		if result.Unresolved {
-			unresolved = append(unresolved, facts[i])
-		}
+	var placed []string
+	for _, result := range results {
 		wakes = append(wakes, result.Wakes...)
+		placed = append(placed, result.Placed...)
 	}
-	if err := s.projector.Store.AddWaitingVMs(ctx, unresolved); err != nil {
+	if err := s.Wake(ctx, wakes); err != nil {
 		return err
 	}
-	for _, loss := range unresolved {
-		if err := s.awaitCluster(ctx, loss); err != nil {
-			return err
-		}
-	}
-	return s.Wake(ctx, wakes)
+	_, err := s.projector.Store.RemoveWaitingVMs(ctx, placed)
+	return err
 }

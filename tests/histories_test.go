@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/temporalproto"
 	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 	sdkworker "go.temporal.io/sdk/worker"
 
@@ -22,6 +23,7 @@ import (
 	"github.com/nodefall/nodefall/internal/dev/pagerstandin"
 	"github.com/nodefall/nodefall/internal/dev/slackstandin"
 	"github.com/nodefall/nodefall/internal/ingest/follow"
+	"github.com/nodefall/nodefall/internal/source/gkelog"
 	"github.com/nodefall/nodefall/worker"
 	"github.com/nodefall/nodefall/workflows"
 )
@@ -115,10 +117,16 @@ var stories = map[string]func(*rig, *scene) string{
 	},
 	"resolve": func(r *rig, i *scene) string {
 		projection := i.Take()
-		i.preempt()
-		id := r.awaitWorkflow("Resolve")
+		i.lost.Preempt(10 * second)
+		parsed, err := gkelog.Parse(i.Take()[0])
+		require.NoError(r.tb, err)
+		// Only earlier releases start this workflow.
+		options := client.StartWorkflowOptions{ID: "resolve/" + r.name, TaskQueue: r.name}
+		_, err = r.temporal.Client.ExecuteWorkflow(r.tb.Context(), options, "Resolve", workflows.ResolveInput{Loss: parsed.Facts[0], Wait: patience})
+		require.NoError(r.tb, err)
 		r.publish(projection)
-		return id
+		r.awaitMessage(2, episode.Provisional)
+		return options.ID
 	},
 	"silence": func(r *rig, i *scene) string {
 		r.serve("worker", "--silence-after", "2s")

@@ -217,6 +217,24 @@ func TestVMsThatMatchNoClusterWaitAndAreThenSortedOut(t *testing.T) {
 	assert.Equal(t, e.ID, r.awaitMessage(0, episode.Unknown).ID, "one loss lives in one episode")
 }
 
+func TestANodesArrivalEndsItsVMsWaitWithoutAWorkflow(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, parts{})
+	r.ruleOutIncidents()
+	p := r.serve("serve", "--cluster-wait", "24h")
+	i := r.scene()
+	projection := i.Take()
+	i.preempt()
+	r.awaitAllEntries(p)
+	assert.Zero(t, p.metric(t, "nodefall_store_writes_total", "nodes"))
+
+	r.publish(projection)
+	r.awaitMessage(2, episode.Provisional)
+	r.eventually(func(t *assert.CollectT) {
+		assert.EqualValues(t, 2, p.metric(t, "nodefall_store_writes_total", "waiting_vms"), "the wait was stored, and then removed")
+	})
+}
+
 func TestSilenceIsAnnouncedOnceAndTheNoticeEditedWhenItEnds(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, parts{})

@@ -89,8 +89,7 @@ func TestAVMThatWaitedForItsClusterGoesOnWaiting(t *testing.T) {
 	starter.Kill()
 
 	r.moveToNewTemporal()
-	worker := r.serve("worker")
-	r.eventually(func(t *assert.CollectT) { assert.Positive(t, worker.metric(t, rebuilt, "Resolve")) })
+	r.serve("worker")
 	r.serve("starter")
 	r.publish(before)
 	r.awaitMessage(2, episode.Provisional)

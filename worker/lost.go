@@ -68,9 +68,6 @@ func (w *Worker) isWanted(workflow unfinished.Workflow) bool {
 	if workflow.Kind == unfinished.Silence && w.activities.Now().Sub(workflow.Since) > workflows.SilenceLimit {
 		return false
 	}
-	if workflow.Kind == unfinished.Resolve {
-		return w.router.CouldBeOurs(workflow.Loss)
-	}
 	return w.isOurs(workflow.Cluster)
 }
 

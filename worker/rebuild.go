@@ -60,10 +60,8 @@ func (r *rebuilder) pass(ctx context.Context) error {
 	}
 	feeds = slices.DeleteFunc(feeds, func(feed projection.Feed) bool { return !r.isOurs(feed.Cluster) })
 
-	vmsWaitingBy := r.activities.Now().Add(-r.unfinished.ClusterWait) // There can be thousands within their wait.
 	if id := cmp.Or(namespace.GetNamespaceInfo().GetId(), r.namespace); id != r.namespaceID {
 		r.enterNamespace(id, feeds)
-		vmsWaitingBy = r.activities.Now()
 	}
 	var failures error
 	for _, feed := range feeds {
@@ -71,7 +69,7 @@ func (r *rebuilder) pass(ctx context.Context) error {
 			failures = errors.Join(failures, fmt.Errorf("%s: %w", feed.Cluster, err))
 		}
 	}
-	current, err := r.unfinished.Current(ctx, feeds, vmsWaitingBy)
+	current, err := r.unfinished.Current(ctx, feeds)
 	current = slices.DeleteFunc(current, r.mayRunElsewhere)
 	return errors.Join(failures, err, r.restartIfLost(ctx, current))
 }
@@ -85,8 +83,7 @@ func (r *rebuilder) enterNamespace(id string, feeds []projection.Feed) {
 }
 
 func (r *rebuilder) mayRunElsewhere(w unfinished.Workflow) bool {
-	hasNoCluster := w.Kind == unfinished.Resolve || w.Cluster.IsUnknown()
-	return r.shared[w.Cluster] || hasNoCluster && len(r.shared) > 0
+	return r.shared[w.Cluster] || w.Cluster.IsUnknown() && len(r.shared) > 0
 }
 
 // visit notes in a cluster's checkpoint that our namespace has a worker, and finds out whether another has too.

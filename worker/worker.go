@@ -43,6 +43,7 @@ type Worker struct {
 	namespace, taskQueue          string
 	router                        route.Router
 	silenceAfter, shutdownTimeout time.Duration
+	clusterWait                   time.Duration
 }
 
 // New returns a worker on open connections.
@@ -65,6 +66,7 @@ func New(s *store.Store, temporal client.Client, settings *config.Settings, m *m
 		taskQueue:       settings.TaskQueue,
 		router:          settings.Router(),
 		silenceAfter:    settings.SilenceAfter.Get(),
+		clusterWait:     settings.ClusterWait.Get(),
 		shutdownTimeout: settings.ShutdownTimeout.Get(),
 		activities: &activities.Activities{
 			Store:       s,
@@ -119,6 +121,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	var maintenance sync.WaitGroup
 	maintenance.Go(func() { w.runMaintenance(running) })
 	maintenance.Go(func() { w.keepRebuilding(running) })
+	maintenance.Go(func() { w.keepSweepingVMs(running) })
 	maintenance.Wait()
 	poller.Stop()
 	if ctx.Err() == nil {

@@ -17,6 +17,7 @@ type ResolveInput struct {
 }
 
 // Resolve waits for a lost VM's cluster to become known, and then hands the loss to its episode.
+// Only earlier releases start it: a wait is now a stored record, with no workflow.
 func Resolve(ctx workflow.Context, input ResolveInput) error {
 	ctx = withRetries(ctx)
 	began := workflow.Now(ctx)

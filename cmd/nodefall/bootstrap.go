@@ -83,15 +83,15 @@ func (a *app) bootstrap(cmd *cobra.Command, b bootstrap.Bootstrap) (err error) {
 	if err := a.print(cmd, rezoned{result, a.settings.Zone()}); err != nil {
 		return err
 	}
-	if !result.Empty() {
-		return errFindings
-	}
 	if len(result.Wake) > 0 {
 		err := a.withSignaller(func(s *starter.Signaller) error { return s.Wake(cmd.Context(), result.LostNodes) })
 		if err != nil {
 			// The trust time stands, so this is no failure of the bootstrap.
 			a.log.Warn("earlier episodes were not woken; run nodefall recorrelate on each", "episodes", result.Wake, "error", err)
 		}
+	}
+	if !result.Empty() {
+		return errFindings
 	}
 	return nil
 }

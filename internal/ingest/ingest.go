@@ -19,8 +19,10 @@ type Result struct {
 	// Rejected says why the fact was not applied.
 	Rejected  fact.Reason
 	Duplicate bool
-	// Unresolved is set for the loss of a VM that matches no cluster yet.
+	// Unresolved is set for the loss of a VM that matches no cluster yet. Its wait is stored.
 	Unresolved bool
+	// Placed holds the IDs of the waiting losses whose Node this fact made known. Their waits may be removed once Wakes are sent.
+	Placed []string
 	// Wakes are the same for a redelivery, since the first delivery may have died before signalling.
 	Wakes []Wake
 }
@@ -57,11 +59,6 @@ func (p Projector) Apply(ctx context.Context, facts []fact.Fact) ([]Result, erro
 	return p.apply(ctx, facts, false)
 }
 
-// ResolveID names the workflow in which the loss of a VM waits for its cluster.
-func ResolveID(loss fact.Fact) string {
-	return "resolve/" + loss.Cluster.Project + "/" + loss.Name + "/" + loss.ID
-}
-
 // Resolve applies the loss of a VM. With giveUp, one that still matches no cluster waits no longer.
 func (p Projector) Resolve(ctx context.Context, loss fact.Fact, giveUp bool) (Result, error) {
 	results, err := p.apply(ctx, []fact.Fact{loss}, giveUp)
@@ -91,6 +88,8 @@ type item struct {
 	namesOwner bool
 	// hitAt is the time of the first loss that may have hit the Pod, if this fact bears on that.
 	hitAt time.Time
+	// foundBy is set for the loss of a waiting VM, which joined the batch since that fact names its Node.
+	foundBy *item
 }
 
 func (p Projector) apply(ctx context.Context, facts []fact.Fact, giveUp bool) ([]Result, error) {
@@ -104,13 +103,13 @@ func (p Projector) apply(ctx context.Context, facts []fact.Fact, giveUp bool) ([
 	// The order matters twice. Nodes are read after Pods are written, so a loss that
 	// this batch does not see is correlated later and sees these Pods. And a feed
 	// advances last, so that it never claims to be past facts that are not yet stored.
-	for _, step := range []func(context.Context) error{b.applyPods, b.applyNodes, b.applyVMs, b.advanceFeeds, b.findWakes} {
+	for _, step := range []func(context.Context) error{b.applyPods, b.applyNodes, b.applyVMs, b.advanceFeeds, b.findWakes, b.handOverFound} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
 	}
 	results := make([]Result, len(facts))
-	for i, it := range b.items {
+	for i, it := range b.items[:len(facts)] {
 		results[i] = it.Result
 	}
 	return results, nil

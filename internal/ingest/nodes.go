@@ -32,35 +32,46 @@ func (c nodeChanges) add(cluster fact.Cluster, name string, items ...*item) {
 // applyNodes also keeps the Node names of clusters outside the allow-list. Without
 // them those clusters' lost VMs would be reported as belonging to an unknown one.
 func (b *batch) applyNodes(ctx context.Context) error {
-	changes := nodeChanges{}
-	targets := map[fact.Cluster][]string{}
+	changes, arrived := nodeChanges{}, arrivals{}
+	targets := map[fact.Cluster]map[string]*item{}
 	for _, it := range b.items {
 		switch {
 		case it.Source == fact.FromCompute, it.Rejected != "" && it.Rejected != fact.NotOurCluster:
 		case it.Kind.AboutPod():
-			if node := cmp.Or(it.life.Node, it.Pod.Node); node != "" {
-				targets[it.Cluster] = append(targets[it.Cluster], node)
+			node := cmp.Or(it.life.Node, it.Pod.Node)
+			if node == "" {
+				continue
+			}
+			if targets[it.Cluster] == nil {
+				targets[it.Cluster] = map[string]*item{}
+			}
+			targets[it.Cluster][node] = it
+			if it.Duplicate {
+				arrived.note(node, it) // Its first delivery may have stored the name, and died.
 			}
 		case it.Kind.AboutNode() && (it.Rejected == "" || it.Loss == nil):
 			changes.add(it.Cluster, it.Name, it)
+			arrived.note(it.Name, it)
 		}
 	}
-	for cluster, names := range targets {
-		slices.Sort(names)
-		names = slices.Compact(names)
-		known, err := b.Store.Nodes(ctx, cluster, names)
+	for cluster, byName := range targets {
+		known, err := b.Store.Nodes(ctx, cluster, slices.Sorted(maps.Keys(byName)))
 		if err != nil {
 			return err
 		}
-		for _, name := range names {
+		for name, it := range byName {
 			if node, ok := known[name]; ok {
 				b.nodes[projection.NodeKey(cluster, name)] = node
 			} else {
 				changes.add(cluster, name)
+				arrived.note(name, it)
 			}
 		}
 	}
-	return b.writeNodes(ctx, changes)
+	if err := b.writeNodes(ctx, changes); err != nil {
+		return err
+	}
+	return b.addWaitingVMs(ctx, arrived)
 }
 
 func (b *batch) writeNodes(ctx context.Context, changes nodeChanges) error {
@@ -85,7 +96,7 @@ func (b *batch) applyVMs(ctx context.Context) error {
 	if len(losses) == 0 {
 		return nil
 	}
-	decisions, err := b.routeVMs(ctx, losses)
+	decisions, err := b.decideVMs(ctx, losses)
 	if err != nil {
 		return err
 	}
@@ -107,35 +118,41 @@ func (b *batch) applyVMs(ctx context.Context) error {
 	return b.writeNodes(ctx, changes)
 }
 
-// routeVMs returns the decisions, by fact ID, of the losses that have one. The first
-// cluster to be stored stands, so one loss lives in one episode whatever is redelivered.
-func (b *batch) routeVMs(ctx context.Context, losses []*item) (map[string]route.Decision, error) {
-	byID, names := map[string]fact.Fact{}, map[string]bool{}
-	for _, it := range losses {
-		byID[it.ID], names[it.Name] = it.Fact, true
+// routeDecisions holds, by fact ID, the decisions of the losses that have one.
+type routeDecisions map[string]route.Decision
+
+// decideVMs leaves a loss that gets no decision waiting.
+func (b *batch) decideVMs(ctx context.Context, losses []*item) (routeDecisions, error) {
+	facts := make([]fact.Fact, len(losses))
+	for i, it := range losses {
+		facts[i] = it.Fact
 	}
-	nodes, err := b.Store.NodesNamed(ctx, slices.Collect(maps.Keys(names))...)
+	known, err := b.readCandidates(ctx, facts)
 	if err != nil {
 		return nil, err
 	}
-	sameName := map[string][]projection.Node{}
-	for _, node := range nodes {
-		sameName[node.Name] = append(sameName[node.Name], node)
+	decisions, err := b.routeVMs(ctx, facts, known)
+	if err != nil {
+		return nil, err
 	}
-	var feeds []projection.Feed
-	if len(b.Router.Prefixes) > 0 || b.giveUp {
-		if feeds, err = b.Store.Feeds(ctx); err != nil {
-			return nil, err
-		}
+	return decisions, b.startWaits(ctx, losses, decisions)
+}
+
+// routeVMs stores the decisions that can be made. The first cluster to be stored
+// stands, so one loss lives in one episode whatever is redelivered.
+func (b *batch) routeVMs(ctx context.Context, losses []fact.Fact, known candidates) (routeDecisions, error) {
+	byID := map[string]fact.Fact{}
+	for _, loss := range losses {
+		byID[loss.ID] = loss
 	}
-	decisions := map[string]route.Decision{}
-	err = b.Store.UpdateRoutes(ctx, slices.Sorted(maps.Keys(byID)), func(id string, stored *store.Route) bool {
+	decisions := routeDecisions{}
+	err := b.Store.UpdateRoutes(ctx, slices.Sorted(maps.Keys(byID)), func(id string, stored *store.Route) bool {
 		loss := byID[id]
 		if stored.Cluster == (fact.Cluster{}) {
-			if decision, ok := b.Router.Route(loss, sameName[loss.Name], feeds); ok {
+			if decision, ok := b.Router.Route(loss, known.nodes[loss.Name], known.feeds); ok {
 				*stored = store.Route{At: loss.At, Decision: decision}
 			} else if b.giveUp {
-				*stored = store.Route{At: loss.At, Decision: b.Router.GiveUp(loss, feeds)}
+				*stored = store.Route{At: loss.At, Decision: b.Router.GiveUp(loss, known.feeds)}
 			}
 		}
 		if stored.At.IsZero() {

@@ -10,7 +10,7 @@ import (
 	"github.com/nodefall/nodefall/internal/store/document"
 )
 
-// WaitingVM is the loss of a VM that matches no cluster yet. It is on no Node's record, so only this outlasts its workflow.
+// WaitingVM is the loss of a VM that matches no cluster yet. It is on no Node's record.
 type WaitingVM struct {
 	Loss fact.Fact `json:"loss"`
 	// Since is the wall time at which the wait began. It is zero once the wait is over.
@@ -22,13 +22,32 @@ func (s *Store) waitingVMs() table[WaitingVM] {
 		if vm.Since.IsZero() {
 			return document.Document{Expires: s.now().Add(-time.Second)}
 		}
-		return document.Document{Fields: document.Fields{document.Scope: everything}, Expires: s.expiry(vm.Since, s.options.PodRetention)}
+		return document.Document{
+			Fields:  document.Fields{document.Scope: everything, document.Name: vm.Loss.Name},
+			Expires: s.expiry(vm.Since, s.options.PodRetention),
+		}
 	}}
 }
 
 // WaitingVMs returns the lost VMs whose wait is not over.
 func (s *Store) WaitingVMs(ctx context.Context) ([]WaitingVM, error) {
 	return s.waitingVMs().find(ctx, document.AllWaitingVMs, time.Time{}, everything)
+}
+
+// WaitingVMsNamed is WaitingVMs for some names. It misses the waits that a release with Resolve workflows began.
+func (s *Store) WaitingVMsNamed(ctx context.Context, names ...string) ([]WaitingVM, error) {
+	return s.waitingVMs().find(ctx, document.WaitingVMsByName, time.Time{}, names...)
+}
+
+// StillWaiting returns those of the losses whose wait is not over.
+func (s *Store) StillWaiting(ctx context.Context, lossIDs []string) (losses []fact.Fact, err error) {
+	found, err := s.waitingVMs().get(ctx, lossIDs...)
+	for _, id := range lossIDs {
+		if vm := found[id]; !vm.Since.IsZero() {
+			losses = append(losses, vm.Loss)
+		}
+	}
+	return losses, err
 }
 
 // AddWaitingVMs leaves a loss that already waits as it is.
@@ -46,12 +65,16 @@ func (s *Store) AddWaitingVMs(ctx context.Context, losses []fact.Fact) error {
 	})
 }
 
-// RemoveWaitingVM ends a loss's wait.
-func (s *Store) RemoveWaitingVM(ctx context.Context, lossID string) error {
-	_, err := s.waitingVMs().updateOne(ctx, lossID, func(vm *WaitingVM) bool {
-		waited := !vm.Since.IsZero()
+// RemoveWaitingVMs ends the losses' waits, and says which of them were not over yet.
+func (s *Store) RemoveWaitingVMs(ctx context.Context, lossIDs []string) (map[string]bool, error) {
+	waited := map[string]bool{}
+	for _, id := range lossIDs {
+		waited[id] = false
+	}
+	err := s.waitingVMs().update(ctx, slices.Sorted(maps.Keys(waited)), func(id string, vm *WaitingVM) bool {
+		waited[id] = !vm.Since.IsZero()
 		*vm = WaitingVM{}
-		return waited
+		return waited[id]
 	})
-	return err
+	return waited, err
 }

@@ -45,6 +45,15 @@ func (r Router) AdmitsProject(project string) bool {
 	return len(r.Only) == 0 || slices.ContainsFunc(r.Only, func(c fact.Cluster) bool { return c.Project == fact.Absent || c.Project == project })
 }
 
+// NeedsFeeds reports whether a prefix names its cluster only in part, and so matches nothing until that has a feed.
+func (r Router) NeedsFeeds() bool {
+	return slices.ContainsFunc(r.Prefixes, func(p Prefix) bool { return !isWhole(p.Cluster) })
+}
+
+func isWhole(cluster fact.Cluster) bool {
+	return cluster.Project != fact.Absent && cluster.Location != fact.Absent
+}
+
 // Route places a VM's loss, given the Nodes of its name in every cluster and the
 // feeds that are known. It returns false if the VM matches nothing yet.
 func (r Router) Route(loss fact.Fact, sameName []projection.Node, feeds []projection.Feed) (Decision, bool) {
@@ -129,7 +138,7 @@ func (r Router) byPrefix(loss fact.Fact, feeds []projection.Feed) (fact.Cluster,
 			return feed.Cluster, true
 		}
 	}
-	return cluster, cluster.Project != fact.Absent && cluster.Location != fact.Absent
+	return cluster, isWhole(cluster)
 }
 
 // couldHold reports whether the VM is in the cluster's project and region. Zones are not compared,

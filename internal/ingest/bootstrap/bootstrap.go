@@ -103,7 +103,7 @@ func (b Bootstrap) seed(ctx context.Context, s *snapshot.Snapshot, result *Resul
 		return fmt.Errorf("the snapshot of %s is older than the Pod retention, and would revive Pods that have expired: take a new one", s.At.Format(time.RFC3339))
 	}
 	fmt.Fprintf(b.Progress, "Seeding %d Nodes and %d Pods of %s.\n", result.Nodes, result.Pods, result.Cluster)
-	if result.Seeded, err = b.applyInBatches(ctx, s.Facts(result.Cluster)); err != nil {
+	if result.Seeded, err = b.applyInBatches(ctx, s.Facts(result.Cluster), result); err != nil {
 		return err
 	}
 	difference, err := s.Compare(ctx, b.Store, result.Cluster)
@@ -111,12 +111,12 @@ func (b Bootstrap) seed(ctx context.Context, s *snapshot.Snapshot, result *Resul
 		return err
 	}
 	stale := slices.DeleteFunc(difference.OnlyInProjection, func(g snapshot.StaleObject) bool { return !g.Explained && !b.Prune })
-	result.Ended, err = b.applyInBatches(ctx, s.DeletionFacts(result.Cluster, stale))
+	result.Ended, err = b.applyInBatches(ctx, s.DeletionFacts(result.Cluster, stale), result)
 	return err
 }
 
 // applyInBatches returns how many of the facts were new.
-func (b Bootstrap) applyInBatches(ctx context.Context, facts []fact.Fact) (added int, err error) {
+func (b Bootstrap) applyInBatches(ctx context.Context, facts []fact.Fact, result *Result) (added int, err error) {
 	for chunk := range slices.Chunk(facts, factsPerWrite) {
 		results, err := b.Apply(ctx, chunk)
 		if err != nil {
@@ -125,6 +125,9 @@ func (b Bootstrap) applyInBatches(ctx context.Context, facts []fact.Fact) (added
 		for _, r := range results {
 			if !r.Duplicate && r.Rejected == "" {
 				added++
+			}
+			if len(r.Placed) > 0 {
+				result.wake(r.Wakes...) // The worker's sweep removes the waits, and wakes these if we cannot.
 			}
 		}
 	}
@@ -173,7 +176,7 @@ func (b Bootstrap) trust(ctx context.Context, result *Result) error {
 	episodes, err := b.Store.Episodes(ctx, result.At.Add(-b.PodRetention))
 	for _, e := range episodes {
 		if e.ClusterID() == result.Cluster && (e.Impact().MayUndercount() || e.End.After(result.At)) {
-			result.Wake = append(result.Wake, e.ID)
+			result.list(e.ID)
 			for _, loss := range e.Losses {
 				result.LostNodes = append(result.LostNodes, ingest.Wake{Workflow: e.ID, Node: loss.Node})
 			}

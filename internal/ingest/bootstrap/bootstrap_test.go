@@ -230,3 +230,14 @@ func TestAFileThatIsNoWholeSnapshotIsRefused(t *testing.T) {
 	_, err := snapshot.ReadFile("-", strings.NewReader(whole), time.Now().Add(-9*time.Hour))
 	assert.ErrorContains(t, err, "time zone")
 }
+
+func TestASeededNodeWakesTheEpisodeOfItsWaitingVM(t *testing.T) {
+	s := newSite(t)
+	s.list(0)
+	s.node.Preempt(-minute)
+	s.feed()
+	id := projection.EpisodeOf(s.ID, fact.Loss{At: s.Origin.Add(-minute), Zone: s.node.Zone}, s.Bucket).String()
+	result := s.run()
+	assert.Equal(t, []string{id}, result.Wake)
+	assert.Contains(t, result.LostNodes, ingest.Wake{Workflow: id, Node: s.node.Name})
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,6 +34,22 @@ type Result struct {
 	Wake []string `json:"wake,omitempty"`
 	// LostNodes are those episodes' Nodes. Naming them spares each episode a search of the whole cluster.
 	LostNodes []ingest.Wake `json:"-"`
+}
+
+// wake notes wakes to send, and lists their episodes.
+func (r *Result) wake(wakes ...ingest.Wake) {
+	r.LostNodes = append(r.LostNodes, wakes...)
+	for _, wake := range wakes {
+		if wake.Node != "" {
+			r.list(wake.Workflow)
+		}
+	}
+}
+
+func (r *Result) list(episode string) {
+	if !slices.Contains(r.Wake, episode) {
+		r.Wake = append(r.Wake, episode)
+	}
 }
 
 // WriteText writes the result for a person.

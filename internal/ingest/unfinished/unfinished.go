@@ -22,12 +22,11 @@ const (
 	Episode  Kind = "Episode"
 	Dips     Kind = "Dips"
 	Incident Kind = "Incident"
-	Resolve  Kind = "Resolve"
 	Silence  Kind = "Silence"
 )
 
 // Kinds lists them.
-var Kinds = []Kind{Episode, Dips, Incident, Resolve, Silence}
+var Kinds = []Kind{Episode, Dips, Incident, Silence}
 
 // Workflow is what it takes to start one again.
 type Workflow struct {
@@ -36,8 +35,6 @@ type Workflow struct {
 	Cluster fact.Cluster
 	// Since is, for Dips, the event time from which to work again and, for a Silence, its start.
 	Since time.Time
-	// Loss is for Resolve.
-	Loss fact.Fact
 	// NeverRan is set for an Episode that has losses and no record.
 	NeverRan bool
 }
@@ -46,13 +43,13 @@ type Workflow struct {
 type Finder struct {
 	Store *store.Store
 	ingest.Options
-	// Grace, QuietPeriod and ClusterWait say how long episodes, incidents and lost VMs keep their workflows.
+	// Grace, QuietPeriod and ClusterWait say how long episodes and incidents keep their workflows.
 	Grace, QuietPeriod, ClusterWait time.Duration
 }
 
 // Current lists the workflows that should be running now, or have only just closed. One may come twice.
 // It makes a few small queries. If one fails, the others' findings are still returned.
-func (f Finder) Current(ctx context.Context, feeds []projection.Feed, vmsWaitingBy time.Time) ([]Workflow, error) {
+func (f Finder) Current(ctx context.Context, feeds []projection.Feed) ([]Workflow, error) {
 	now := f.Now()
 	var all []Workflow
 	var failures error
@@ -67,7 +64,6 @@ func (f Finder) Current(ctx context.Context, feeds []projection.Feed, vmsWaiting
 	add(f.episodes(ctx, now.Add(-f.Grace-f.ClusterWait)))
 	add(ofMessages(ctx, f.Store.NeedsSending))
 	add(ofMessages(ctx, f.Store.OpenSilences))
-	add(f.waitingVMs(ctx, vmsWaitingBy))
 	return all, failures
 }
 
@@ -124,17 +120,6 @@ func ofMessages(ctx context.Context, list func(context.Context) ([]outbox.Entry,
 			found = append(found, Workflow{Kind: Silence, ID: e.ID, Cluster: e.Cluster, Since: e.Since})
 		case e.IsEpisode():
 			found = append(found, Workflow{Kind: Episode, ID: e.ID, Cluster: e.Cluster})
-		}
-	}
-	return found, err
-}
-
-// waitingVMs lists the workflows of the lost VMs that began to wait for a cluster by a wall time.
-func (f Finder) waitingVMs(ctx context.Context, by time.Time) (found []Workflow, err error) {
-	vms, err := f.Store.WaitingVMs(ctx)
-	for _, vm := range vms {
-		if !vm.Since.After(by) {
-			found = append(found, Workflow{Kind: Resolve, ID: ingest.ResolveID(vm.Loss), Loss: vm.Loss})
 		}
 	}
 	return found, err

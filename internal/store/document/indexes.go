@@ -27,6 +27,7 @@ var (
 	PagesSince            = Index{Pages, Scope, true}
 	UnfinishedPages       = Index{Pages, App, false}
 	AllWaitingVMs         = Index{WaitingVMs, Scope, false}
+	WaitingVMsByName      = Index{WaitingVMs, Name, false}
 	FollowedFamiliesSince = Index{FollowedFamilies, Scope, true}
 )
 
@@ -36,7 +37,7 @@ var Indexes = []Index{
 	PodsByNode, PodsByWorkload, PodsByApp, PodsByCluster, PodsByName, UIDlessEventsByName, UIDlessEventsByNode,
 	NodesByName, NodesByCluster, AllFeeds, SkippedRoutes, EpisodesSince, EpisodesByName, LossesOf, OutboxToSend,
 	OutboxByIncident, DipsByCluster, DipsByFamily, OutagesByCluster, OutagesByIncident, IncidentsSince, IncidentsByName, FollowedFamiliesSince,
-	PagesSince, UnfinishedPages, AllWaitingVMs,
+	PagesSince, UnfinishedPages, AllWaitingVMs, WaitingVMsByName,
 }
 
 func (i Index) String() string { return string(i.Collection) + " by " + i.Field.String() }
