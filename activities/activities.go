@@ -5,6 +5,7 @@ package activities
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -37,6 +38,9 @@ type Activities struct {
 	Meter *measure.Meter
 	// Wake signals other workflows.
 	Wake func(context.Context, []ingest.Wake) error
+
+	// readings counts the calls of ReadSignals that are under way.
+	readings atomic.Int32
 }
 
 // heartbeat lets Temporal notice a killed worker in seconds, however long the work may take.

@@ -22,6 +22,8 @@ const (
 	// A wake that was not taken is sent again after each pause, until the patience runs out.
 	signalsWakePause    = time.Minute
 	signalsWakePatience = time.Hour
+	// readingsAtOnce keeps a Prometheus that hangs from taking all of a worker's activity slots.
+	readingsAtOnce = 16
 )
 
 // SignalsInput names the dips to look at: those of a cluster since an event time.
@@ -35,6 +37,11 @@ type SignalsInput struct {
 func (a *Activities) ReadSignals(ctx context.Context, input SignalsInput) (measure.Result, error) {
 	if a.Meter == nil {
 		return measure.Result{}, nil // The setting was removed while the workflow ran.
+	}
+	defer a.readings.Add(-1)
+	// A repeat is never put off, since only it knows that wakes may be owed.
+	if a.readings.Add(1) > readingsAtOnce && !isRepeat(ctx) {
+		return measure.Result{Waiting: 1, Since: input.Since}, nil // The workflow asks again after its pause.
 	}
 	defer heartbeat(ctx)()
 	guard, err := a.guard(ctx, measure.WorkflowID(input.Cluster))
