@@ -12,6 +12,7 @@ import (
 
 	"github.com/nodefall/nodefall/internal/core/alarm"
 	"github.com/nodefall/nodefall/internal/core/dip"
+	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/incident"
 	"github.com/nodefall/nodefall/internal/core/placement"
 	"github.com/nodefall/nodefall/internal/core/projection"
@@ -45,7 +46,8 @@ func (x *Export) findDips(ctx context.Context, feeds []projection.Feed) ([]dip.D
 			for _, family := range families {
 				share[family] = hit[family]
 			}
-			group.Go(func() error { return x.finder(&feed).Revise(ctx, share, keep) })
+			finder := x.finder(&feed)
+			group.Go(func() error { return finder.Revise(ctx, share, keep) })
 		}
 	}
 	err := group.Wait()
@@ -54,19 +56,31 @@ func (x *Export) findDips(ctx context.Context, feeds []projection.Feed) ([]dip.D
 }
 
 func (x *Export) finder(feed *projection.Feed) dip.Finder {
-	rules := x.options.Rules.Rules
-	return dip.Finder{Reader: placement.NewReader(x, feed.Cluster, rules.LookBack), Records: dip.List{}, Rules: rules, Feed: feed}
+	return dip.Finder{Reader: x.archive(feed.Cluster).Reader(), Records: dip.List{}, Rules: x.options.Rules.Rules, Feed: feed}
+}
+
+// archive is for when the projection has all of the cluster's Pods.
+func (x *Export) archive(cluster fact.Cluster) *placement.Archive {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.archives == nil {
+		x.archives = map[fact.Cluster]*placement.Archive{}
+	}
+	if x.archives[cluster] == nil {
+		x.archives[cluster] = placement.NewArchive(x.Memory, cluster, x.options.Rules.LookBack)
+	}
+	return x.archives[cluster]
 }
 
 func (x *Export) familiesHit(ctx context.Context, feed *projection.Feed) (dip.Changes, error) {
-	nodes, err := x.NodesSince(ctx, feed.Cluster, time.Time{})
+	nodes, err := x.archive(feed.Cluster).Nodes(ctx)
 	if err != nil {
 		return nil, err
 	}
 	firstLoss := map[string]time.Time{}
 	for _, node := range nodes {
-		if losses := node.Losses(); len(losses) > 0 {
-			firstLoss[node.Name] = losses[0].At
+		if len(node.Losses) > 0 {
+			firstLoss[node.Name] = node.Losses[0].At
 		}
 	}
 	return x.finder(feed).FamiliesOn(ctx, firstLoss)
@@ -76,10 +90,12 @@ func (x *Export) familiesHit(ctx context.Context, feed *projection.Feed) (dip.Ch
 func (x *Export) findIncidents(dips []dip.Dip, feeds []projection.Feed) ([]incident.Group, []alarm.Sent) {
 	var groups []incident.Group
 	sent := []alarm.Sent{}
-	outages := dip.Outages(dips)
+	outages := map[fact.Cluster][]dip.Dip{}
+	for _, d := range dip.Outages(dips) {
+		outages[d.ClusterID()] = append(outages[d.ClusterID()], d)
+	}
 	for _, feed := range feeds {
-		own := slices.DeleteFunc(slices.Clone(outages), func(d dip.Dip) bool { return d.ClusterID() != feed.Cluster })
-		for _, group := range incident.Regroup(own, nil, x.options.QuietPeriod) {
+		for _, group := range incident.Regroup(outages[feed.Cluster], nil, x.options.QuietPeriod) {
 			groups = append(groups, group)
 			sent = append(sent, x.options.Policy.WouldHaveSent(group, feed.Newest)...)
 		}

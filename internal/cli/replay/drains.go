@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -23,8 +22,8 @@ func (x *Export) findDrains(ctx context.Context) error {
 		if !x.options.Router.Ours(cluster) {
 			continue
 		}
-		p := player{view: x, cluster: cluster, seen: seen, deleting: map[string]bool{}, wholePools: map[string]bool{}}
-		p.tracker = drain.NewTracker(cluster, fact.FromLog, x.options.Drains, func(node string, at time.Time) bool { return p.hasPods(ctx, node, at) })
+		p := player{view: x, pods: x.archive(cluster), cluster: cluster, seen: seen, deleting: map[string]bool{}, wholePools: map[string]bool{}}
+		p.tracker = drain.NewTracker(cluster, fact.FromLog, x.options.Drains, p.hasPods)
 		if x.rolledBack[cluster] != nil {
 			p.listed = x.listed.Leaving
 		} else if x.listed != nil && x.listedCluster == cluster {
@@ -45,6 +44,7 @@ func (x *Export) findDrains(ctx context.Context) error {
 // player gives a tracker one cluster's sightings, and looks up in the projection what a watcher would have known.
 type player struct {
 	view    projection.View
+	pods    *placement.Archive
 	cluster fact.Cluster
 	seen    *clusterSightings
 	tracker *drain.Tracker
@@ -56,8 +56,6 @@ type player struct {
 	deleting map[string]bool
 	// wholePools are those that the log saw created. A budget is a share of the pool, whose size is otherwise not known.
 	wholePools map[string]bool
-	// err is from a look-up that the tracker made.
-	err error
 }
 
 func (p *player) play(ctx context.Context) ([]fact.Fact, error) {
@@ -74,20 +72,16 @@ func (p *player) play(ctx context.Context) ([]fact.Fact, error) {
 	var losses []fact.Fact
 	for _, s := range p.seen.changes {
 		losses = append(losses, p.tracker.Losses(s.At)...)
-		if err := p.observe(ctx, s); err != nil {
-			return nil, err
-		}
+		p.observe(s)
 		for _, node := range p.tracker.TakeSilent() {
-			if err := p.tellHeartbeats(ctx, node, s.At); err != nil {
-				return nil, err
-			}
+			p.tellHeartbeats(node, s.At)
 		}
 	}
 	for _, node := range p.listed {
 		p.tellUnloggedDelete(node, feed.Newest)
 	}
 	losses = slices.Concat(losses, p.tracker.Losses(feed.Newest), p.tracker.Losses(projection.Forever))
-	return losses, p.err
+	return losses, nil
 }
 
 // addListedNodes tells of the Nodes that are older than the log, as far as a snapshot or a Pod's binding does.
@@ -123,7 +117,7 @@ func (p *player) addEarlierStates(logsBegin time.Time) {
 	}
 }
 
-func (p *player) observe(ctx context.Context, s drainsigns.Sighting) (err error) {
+func (p *player) observe(s drainsigns.Sighting) {
 	switch o := s.Observation.(type) {
 	case drain.Node:
 		if o.Gone {
@@ -133,42 +127,27 @@ func (p *player) observe(ctx context.Context, s drainsigns.Sighting) (err error)
 	case drain.Pool:
 		p.wholePools[o.Name] = p.wholePools[o.Name] || s.Created
 		if !p.wholePools[o.Name] && !o.Gone {
-			return nil
+			return
 		}
 	case drain.Eviction:
 		if o.Node == "" {
-			o.Node, err = p.nodeOf(ctx, o, s.At)
+			o.Node = p.pods.NodeOf(o.Namespace+"/"+o.Pod, s.At)
 		}
 		s.Observation = o
 	case drain.Registration:
-		o.PodsRestarted, err = p.podsRestarted(ctx, o.Node, s.At)
+		o.PodsRestarted = p.podsRestarted(o.Node, s.At)
 		s.Observation = o
 	}
 	p.tracker.Observe(s.At, s.Observation)
-	return err
 }
 
-func (p *player) pods(ctx context.Context, index projection.PodIndex, value string, since time.Time) ([]*placement.Pod, error) {
-	records, err := projection.FindPods(ctx, p.view, projection.PodQuery{Cluster: p.cluster, Index: index, Values: []string{value}, Since: since})
-	return placement.Reduce(records), err
+// podsOn returns the Pods that a Node had at some time between the two.
+func (p *player) podsOn(node string, from, to time.Time) []*placement.Pod {
+	return p.pods.Pods(projection.ByNode, []string{node}, projection.Interval{From: from, To: to})
 }
 
-// nodeOf finds where the Pod that bore a name at a time was placed.
-func (p *player) nodeOf(ctx context.Context, e drain.Eviction, at time.Time) (string, error) {
-	pods, err := p.pods(ctx, projection.ByName, e.Namespace+"/"+e.Pod, time.Time{})
-	var latest projection.Life
-	for _, pod := range pods {
-		if !pod.Placed.After(at) && pod.Placed.After(latest.Placed) {
-			latest = pod.Life
-		}
-	}
-	return latest.Node, err
-}
-
-func (p *player) hasPods(ctx context.Context, node string, at time.Time) bool {
-	pods, err := p.pods(ctx, projection.ByNode, node, at)
-	p.err = cmp.Or(p.err, err)
-	return slices.ContainsFunc(pods, func(pod *placement.Pod) bool {
+func (p *player) hasPods(node string, at time.Time) bool {
+	return slices.ContainsFunc(p.podsOn(node, at, at), func(pod *placement.Pod) bool {
 		isThere := !pod.Refused && !pod.Placed.After(at) && !pod.Terminating.Before(at) && !pod.Ended.Before(at)
 		return isThere && !pod.Owner.StaysWithNode()
 	})
@@ -176,29 +155,27 @@ func (p *player) hasPods(ctx context.Context, node string, at time.Time) bool {
 
 // podsRestarted reports whether every Pod that was ready on a Node stopped being so just after its kubelet started.
 // A kubelet that starts on a running machine leaves some ready.
-func (p *player) podsRestarted(ctx context.Context, node string, at time.Time) (bool, error) {
-	pods, err := p.pods(ctx, projection.ByNode, node, at)
+func (p *player) podsRestarted(node string, at time.Time) bool {
 	stopped := 0
-	for _, pod := range pods {
+	for _, pod := range p.podsOn(node, at, at) {
 		if !pod.ReadyAt(at) {
 			continue
 		}
 		if !pod.TurnsUnreadyIn(projection.Interval{From: at, To: at.Add(firstReport)}) {
-			return false, err
+			return false
 		}
 		stopped++
 	}
-	return stopped > 0, err
+	return stopped > 0
 }
 
 // tellHeartbeats gives the tracker the last signs of life of a Node that has fallen silent.
-func (p *player) tellHeartbeats(ctx context.Context, node string, at time.Time) error {
+func (p *player) tellHeartbeats(node string, at time.Time) {
 	renewed, known := p.seen.lastRenewal(node, at)
 	if !known {
-		return nil
+		return
 	}
-	pods, err := p.pods(ctx, projection.ByNode, node, renewed)
-	for _, pod := range pods {
+	for _, pod := range p.podsOn(node, renewed, at) {
 		for _, e := range pod.Events {
 			if e.Kind == fact.PodStatus && (e.Pod.Running || e.Pod.Ready == fact.Ready) && e.At.Before(at) {
 				p.tracker.Observe(at, drain.Heartbeat{Node: node, At: e.At})
@@ -206,7 +183,6 @@ func (p *player) tellHeartbeats(ctx context.Context, node string, at time.Time) 
 		}
 	}
 	p.tracker.Observe(at, drain.Heartbeat{Node: node, At: renewed, Lease: true})
-	return err
 }
 
 // addLosses leaves a loss that has a notice as a live log feed tells it, which knows nothing of a Node's health.

@@ -11,6 +11,7 @@ import (
 	"github.com/nodefall/nodefall/internal/core/drain"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/placement"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/core/route"
 	"github.com/nodefall/nodefall/internal/notify/message"
@@ -69,6 +70,8 @@ type Export struct {
 	listedCluster fact.Cluster
 	pasts         map[string][]fact.Past
 	rolledBack    map[fact.Cluster]*snapshot.RolledBack
+
+	archives map[fact.Cluster]*placement.Archive
 }
 
 // Load reads the whole input.

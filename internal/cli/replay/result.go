@@ -94,7 +94,7 @@ func (x *Export) findEpisodes(ctx context.Context, dips []dip.Dip) ([]episode.Ep
 			e.Continues = e.PreviousID()
 		}
 		group.Go(func() error {
-			correlator := episode.Correlator{View: x, Dips: dipsOf[e.ID], Rules: x.options.Rules}
+			correlator := episode.Correlator{View: x, Dips: dipsOf[e.ID], Rules: x.options.Rules, Archive: x.archive(e.ClusterID())}
 			answer, err := correlator.Correlate(ctx, e, episode.Request{Nodes: lost[e.ID]})
 			episodes[i] = answer.Episode
 			return err

@@ -20,6 +20,9 @@ func (x *Export) placeVMs(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		for i := range sameName {
+			sameName[i] = sameName[i].Around(loss.At)
+		}
 		decision, ok := x.options.Router.Route(loss, sameName, feeds)
 		if !ok {
 			decision = x.options.Router.GiveUp(loss, feeds)

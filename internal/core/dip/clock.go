@@ -1,7 +1,6 @@
 package dip
 
 import (
-	"slices"
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/projection"
@@ -63,7 +62,13 @@ func (c clock) seen(from, to time.Time) time.Duration {
 }
 
 func (c clock) gapsIn(in projection.Interval) []projection.Interval {
-	return slices.DeleteFunc(slices.Clone(c.gaps), func(gap projection.Interval) bool { return !gap.Overlaps(in) })
+	var gaps []projection.Interval
+	for _, gap := range c.gaps {
+		if gap.Overlaps(in) {
+			gaps = append(gaps, gap)
+		}
+	}
+	return gaps
 }
 
 // sawEverything is when nothing between the two times can still be missing.

@@ -53,12 +53,7 @@ type hit struct {
 
 // newReplica counts a bound Pod as ready if the feed has no readiness.
 func newReplica(pod *placement.Pod, node placement.Node, feed *projection.Feed) *replica {
-	r := &replica{Pod: pod, node: node}
-	for i := range node.Losses {
-		if node.Losses[i].Hit(pod) {
-			r.losses = append(r.losses, &node.Losses[i])
-		}
-	}
+	r := &replica{Pod: pod, node: node, losses: node.LossesOf(pod)}
 	r.serving = r.readyStretches()
 	r.dropFalseStarts()
 	switch {
@@ -122,10 +117,8 @@ func (r *replica) downSince(t time.Time) time.Time {
 
 // orphanedAt ends a Pod whose delete the feed missed, so that it is not wanted for ever.
 func (r *replica) orphanedAt() time.Time {
-	for _, g := range slices.Backward(r.node.Generations) {
-		if !r.Arrival(g).Equal(projection.Forever) {
-			return projection.Earliest(g.Ended.Add(orphanLife), projection.Forever)
-		}
+	if g, arrived := r.node.LastGenerationOf(r.Pod); arrived {
+		return projection.Earliest(g.Ended.Add(orphanLife), projection.Forever)
 	}
 	return projection.Forever
 }
@@ -167,7 +160,8 @@ func (r *replica) boundStretches() []projection.Interval {
 	stretches := r.readyStretches()
 	// A Node that is lost again with the Pod on it had come back.
 	hitLater := slices.ContainsFunc(r.losses, func(l *placement.Loss) bool { return l.At.After(r.Placed) })
-	boundToDeadNode := !r.Ran && !hitLater && slices.ContainsFunc(r.node.Losses, func(l placement.Loss) bool {
+	near := r.node.LossesNear(projection.Interval{From: r.Placed, To: r.Placed})
+	boundToDeadNode := !r.Ran && !hitLater && slices.ContainsFunc(near, func(l *placement.Loss) bool {
 		return l.Generation.AliveAt(r.Placed) && r.Placed.After(l.At) && r.Placed.Before(l.Shutdown.To)
 	})
 	end := r.stopsCountingAt(r.Placed)

@@ -44,14 +44,20 @@ func countWithoutSurge(stretches []wantedStretch) timeline {
 	}
 	slices.SortFunc(tallies, func(a, b tally) int { return a.at.Compare(b.at) })
 	var line timeline
+	var inUse []*template
 	for i, change := range tallies {
 		if change.at.Equal(projection.Forever) {
 			break
 		}
 		change.template.pods += change.pods
 		change.template.neverReady += change.neverReady
+		// Only the templates that have Pods count, and a dip that lasts sees ever more of them.
+		inUse = slices.DeleteFunc(inUse, func(t *template) bool { return t == change.template })
+		if change.template.pods != 0 || change.template.neverReady != 0 {
+			inUse = append(inUse, change.template)
+		}
 		if i+1 == len(tallies) || tallies[i+1].at.After(change.at) {
-			line = append(line, step{change.at, wantedOf(templates)})
+			line = append(line, step{change.at, wantedOf(inUse)})
 		}
 	}
 	return line

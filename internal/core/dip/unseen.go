@@ -16,7 +16,11 @@ func inferUnseen(replicas []*replica, since, now time.Time) {
 	}
 	pods := slices.DeleteFunc(slices.Clone(replicas), func(r *replica) bool { return r.IsRefusal() || !r.Owner.Kind.UsesReplicaSets() })
 	slices.SortFunc(pods, func(a, b *replica) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.UID, b.UID)) })
-	c := creates{pods: pods, explained: map[*replica]bool{}, replaced: map[*replica]bool{}}
+	lives := make([]projection.Interval, len(pods))
+	for i, r := range pods {
+		lives[i] = projection.Interval{From: r.Created, To: r.leftAt}
+	}
+	c := creates{pods: pods, lives: projection.NewSpans(lives), explained: map[*replica]bool{}, replaced: map[*replica]bool{}}
 
 	// The Pods that were seen to leave account for some.
 	for _, old := range pods {
@@ -72,6 +76,7 @@ func (c change) isPresumedReady() bool {
 // creates holds Pods in the order of their creation, which of them have a known reason, and which Pods they replaced.
 type creates struct {
 	pods                []*replica
+	lives               projection.Spans
 	explained, replaced map[*replica]bool
 }
 
@@ -92,8 +97,10 @@ func (c creates) explainOne(old *replica, from, to time.Time) *replica {
 
 // wasRollingOut reports whether the Pod's workload had another template shortly before t. Its creates then show nothing.
 func (c creates) wasRollingOut(pod *replica, t time.Time) bool {
-	return slices.ContainsFunc(c.pods, func(r *replica) bool {
-		wasThere := r.Created.Before(t) && r.leftAt.After(t.Add(-unreadyGrace))
+	shortlyBefore := projection.Interval{From: t.Add(-unreadyGrace), To: t}
+	return slices.ContainsFunc(c.lives.Touching(shortlyBefore), func(i int) bool {
+		r := c.pods[i]
+		wasThere := r.Created.Before(t) && r.leftAt.After(shortlyBefore.From)
 		return wasThere && r.workload() == pod.workload() && !sameTemplate(r, pod)
 	})
 }

@@ -26,6 +26,8 @@ type Correlator struct {
 	View  projection.View
 	Dips  dip.Records
 	Rules Rules
+	// Archive is set in a replay. It holds the Pods and Nodes of View, for the episode's cluster.
+	Archive *placement.Archive
 }
 
 // Request says what may have changed since the last answer.
@@ -59,6 +61,9 @@ func (c Correlator) Correlate(ctx context.Context, previous Episode, request Req
 	run := correlation{
 		Correlator: c, feed: &feed, now: request.Now,
 		reader: placement.NewReader(c.View, feed.Cluster, c.Rules.LookBack), families: map[string]dip.Changes{},
+	}
+	if c.Archive != nil {
+		run.reader = c.Archive.Reader()
 	}
 	next := Answer{Episode: previous, Coverage: feed.Coverage(c.Rules.PulseGap)}
 	if next.Losses, err = run.losses(ctx, previous, request); err != nil || len(next.Losses) == 0 {
@@ -176,15 +181,15 @@ func (c *correlation) lossesOn(ctx context.Context, names []string, episode stri
 	if err != nil {
 		return nil, err
 	}
-	since := projection.Forever
+	during := projection.Interval{From: projection.Forever}
 	for _, name := range names {
-		for _, loss := range nodes[name].Losses {
-			if loss.Episode == episode {
-				since = projection.Earliest(since, loss.At.Add(-c.Rules.LookBack))
-			}
+		node := nodes[name]
+		for _, loss := range node.LossesIn(episode) {
+			during.From = projection.Earliest(during.From, loss.At.Add(-c.Rules.LookBack))
+			during.To = projection.Latest(during.To, loss.Reach().To)
 		}
 	}
-	pods, err := c.reader.Pods(ctx, projection.ByNode, names, since)
+	pods, err := c.reader.PodsDuring(ctx, projection.ByNode, names, during)
 	if err != nil {
 		return nil, err
 	}
@@ -194,11 +199,10 @@ func (c *correlation) lossesOn(ctx context.Context, names []string, episode stri
 	}
 	var losses []foundLoss
 	for _, name := range names {
-		for _, loss := range nodes[name].Losses {
-			if loss.Episode == episode {
-				described := c.describe(name, loss, loss.Victims(byNode[name]))
-				losses = append(losses, foundLoss{Loss: described, observedID: loss.ObservedID})
-			}
+		node := nodes[name]
+		for _, loss := range node.LossesIn(episode) {
+			described := c.describe(name, loss, loss.Victims(byNode[name]))
+			losses = append(losses, foundLoss{Loss: described, observedID: loss.ObservedID})
 		}
 	}
 	return losses, nil

@@ -47,6 +47,22 @@ func (l *Loss) Hit(pod *Pod) bool {
 	return pod.On(l.Generation, at) || l.endedByShutdown(pod) || l.removedAhead(pod)
 }
 
+// Reach is a time that the Extent of every Pod that the loss hit has an instant in common with. It includes Shutdown.
+func (l *Loss) Reach() projection.Interval {
+	reach := projection.Interval{From: projection.Earliest(l.Shutdown.From, l.At), To: projection.Latest(l.Shutdown.To, l.At)}
+	reach.From = projection.Earliest(reach.From, l.Generation.Ended.Add(-time.Nanosecond))
+	reach.From = projection.Sooner(reach.From, l.DrainBegan)
+	if !l.Gradual() {
+		return reach
+	}
+	end := projection.Sooner(l.Ended(), l.Overtaken)
+	if end.IsZero() {
+		end = l.Generation.Ended
+	}
+	reach.To = projection.Latest(reach.To, projection.Latest(end, l.Drain.Stopped))
+	return reach
+}
+
 // removedAhead reports whether a drain that the loss set off removed the Pod before the notice's instant.
 func (l *Loss) removedAhead(pod *Pod) bool {
 	ahead := projection.Interval{From: l.DrainBegan, To: l.At}

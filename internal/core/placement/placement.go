@@ -4,6 +4,7 @@ package placement
 
 import (
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/fact"
@@ -24,6 +25,15 @@ func Reduce(records []projection.Pod) []*Pod {
 		pods[i] = &reduced[i]
 	}
 	return pods
+}
+
+// Extent runs from the first sign of the Pod until it had ended and, if it ever was, been told to go.
+func (p *Pod) Extent() projection.Interval {
+	extent := projection.Interval{From: projection.Earliest(p.Placed, p.Events[0].At), To: p.Ended}
+	if !p.Terminating.Equal(projection.Forever) {
+		extent.To = projection.Latest(extent.To, p.Terminating)
+	}
+	return extent
 }
 
 // Arrival is when the Pod came onto a generation of its Node, or Forever if it
@@ -70,6 +80,43 @@ type Node struct {
 	Name        string
 	Generations []projection.Generation
 	Losses      []Loss
+
+	// These find a few of the losses of a name that has been in use for long.
+	reaches   projection.Spans
+	byEpisode map[string][]Loss
+}
+
+// LossesIn returns the Node's losses in one episode.
+func (n *Node) LossesIn(episode string) []Loss { return n.byEpisode[episode] }
+
+// LossesNear returns, oldest first, the losses whose Reach has an instant in common with a time.
+func (n *Node) LossesNear(in projection.Interval) []*Loss {
+	var near []*Loss
+	for _, i := range n.reaches.Touching(in) {
+		near = append(near, &n.Losses[i])
+	}
+	return near
+}
+
+// LossesOf returns the losses that hit a Pod, oldest first.
+func (n *Node) LossesOf(pod *Pod) []*Loss {
+	return slices.DeleteFunc(n.LossesNear(pod.Extent()), func(l *Loss) bool { return !l.Hit(pod) })
+}
+
+// LastGenerationOf returns the last generation that a Pod came onto, or false if it came onto none.
+func (n *Node) LastGenerationOf(pod *Pod) (projection.Generation, bool) {
+	extent := pod.Extent()
+	last := projection.Latest(extent.To, pod.Events[len(pod.Events)-1].At)
+	later := sort.Search(len(n.Generations), func(i int) bool { return n.Generations[i].Created.After(last) })
+	for _, g := range slices.Backward(n.Generations[:later]) {
+		if !pod.Arrival(g).Equal(projection.Forever) {
+			return g, true
+		}
+		if g.Ended.Before(extent.From) {
+			break
+		}
+	}
+	return projection.Generation{}, false
 }
 
 // Loss is a loss and the generation that it took.
@@ -87,15 +134,31 @@ type Loss struct {
 // loss can come up to lookBack before or after the shutdown that it stands for.
 func ReduceNode(record projection.Node, lookBack time.Duration) Node {
 	node := Node{Name: record.Name, Generations: record.Generations()}
-	for _, recorded := range record.Losses() {
+	losses := record.Losses()
+	if len(losses) == 0 {
+		return node
+	}
+	byUID := projection.GenerationsByUID(node.Generations)
+	for _, recorded := range losses {
 		loss := Loss{Loss: recorded, Shutdown: projection.Interval{From: recorded.At.Add(-lookBack), To: recorded.At.Add(lookBack)}}
-		loss.Generation = node.lostGeneration(recorded, lookBack)
+		loss.Generation = node.lostGeneration(recorded, byUID, lookBack)
 		if n := len(node.Losses); n > 0 {
 			loss.follow(&node.Losses[n-1])
 		}
 		node.Losses = append(node.Losses, loss)
 	}
+	node.indexLosses()
 	return node
+}
+
+func (n *Node) indexLosses() {
+	reaches := make([]projection.Interval, len(n.Losses))
+	n.byEpisode = map[string][]Loss{}
+	for i, loss := range n.Losses {
+		reaches[i] = loss.Reach()
+		n.byEpisode[loss.Episode] = append(n.byEpisode[loss.Episode], loss)
+	}
+	n.reaches = projection.NewSpans(reaches)
 }
 
 // follow keeps two losses of one Node from claiming the same end of a Pod.
@@ -113,11 +176,9 @@ func (l *Loss) follow(previous *Loss) {
 	}
 }
 
-func (n *Node) lostGeneration(loss projection.Loss, lookBack time.Duration) projection.Generation {
-	for _, g := range n.Generations {
-		if loss.NodeUID != "" && g.UID == loss.NodeUID {
-			return g
-		}
+func (n *Node) lostGeneration(loss projection.Loss, byUID map[string]int, lookBack time.Duration) projection.Generation {
+	if i, known := byUID[loss.NodeUID]; known {
+		return n.Generations[i]
 	}
 	g, known := projection.GenerationAt(n.Generations, loss.At)
 	if !known && loss.At.Sub(g.Created) <= lookBack {

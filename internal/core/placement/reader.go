@@ -17,6 +17,8 @@ type Reader struct {
 	cluster  fact.Cluster
 	lookBack time.Duration
 	nodes    map[string]Node
+	// archive, if it is set, answers in place of view.
+	archive *Archive
 }
 
 // NewReader takes the look-back of ReduceNode.
@@ -26,6 +28,9 @@ func NewReader(view projection.View, cluster fact.Cluster, lookBack time.Duratio
 
 // Nodes returns the named Nodes, among all that have been read.
 func (r *Reader) Nodes(ctx context.Context, names []string) (map[string]Node, error) {
+	if r.archive != nil {
+		return r.archive.Nodes(ctx)
+	}
 	var unread []string
 	for _, name := range names {
 		if _, read := r.nodes[name]; !read && name != "" {
@@ -42,6 +47,14 @@ func (r *Reader) Nodes(ctx context.Context, names []string) (map[string]Node, er
 
 // Pods returns the Pods that have one of the values in an index, and had not ended before since.
 func (r *Reader) Pods(ctx context.Context, index projection.PodIndex, values []string, since time.Time) ([]*Pod, error) {
-	records, err := projection.FindPods(ctx, r.view, projection.PodQuery{Cluster: r.cluster, Index: index, Values: values, Since: since})
+	return r.PodsDuring(ctx, index, values, projection.Interval{From: since, To: projection.Forever})
+}
+
+// PodsDuring is Pods since the start of a time. It may leave out the Pods of which there was no sign by its end.
+func (r *Reader) PodsDuring(ctx context.Context, index projection.PodIndex, values []string, during projection.Interval) ([]*Pod, error) {
+	if r.archive != nil {
+		return r.archive.Pods(index, values, during), nil
+	}
+	records, err := projection.FindPods(ctx, r.view, projection.PodQuery{Cluster: r.cluster, Index: index, Values: values, Since: during.From})
 	return Reduce(records), err
 }

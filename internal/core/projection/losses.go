@@ -39,11 +39,7 @@ func (n *Node) Losses() []Loss {
 		p.notice.join(p.observed)
 		joined[p.observed.ID] = true
 	}
-	for i := range notices {
-		if notices[i].ObservedID == "" {
-			notices[i].takeStop(observed)
-		}
-	}
+	takeStops(notices, observed)
 	losses := slices.Concat(notices, slices.DeleteFunc(observed, func(l Loss) bool { return joined[l.ID] }))
 	slices.SortFunc(losses, compareLosses)
 	return losses
@@ -67,17 +63,25 @@ func (l *Loss) join(observed *Loss) {
 	}
 }
 
-// takeStop is for the notice of a Node that was in an older drain. It takes from that drain when the Node stopped and came back.
-func (l *Loss) takeStop(observed []Loss) {
-	for _, drain := range observed {
-		if !drain.Gradual() || drain.Drain.Stopped.IsZero() {
-			continue
+// takeStops is for the notices of a Node that was in an older drain. Each takes from that drain when the Node stopped and came back.
+func takeStops(notices, observed []Loss) {
+	var drains []*Loss
+	var windows []Interval
+	for i := range observed {
+		if drain := &observed[i]; drain.Gradual() && !drain.Drain.Stopped.IsZero() {
+			stopped := drain.Drain.Stopped
+			drains = append(drains, drain)
+			windows = append(windows, Interval{From: stopped.Add(-noticeReach), To: Sooner(stopped.Add(NoticeLag), drain.Back)})
 		}
-		stopped := drain.Drain.Stopped
-		window := Interval{From: stopped.Add(-noticeReach), To: Sooner(stopped.Add(NoticeLag), drain.Back)}
-		if window.Contains(l.At) {
-			l.takeHealth(stopped, drain.Back)
-			return
+	}
+	spans := NewSpans(windows)
+	for i := range notices {
+		notice := &notices[i]
+		for _, j := range spans.Touching(Interval{From: notice.At, To: notice.At}) {
+			if notice.ObservedID == "" && windows[j].Contains(notice.At) {
+				notice.takeHealth(drains[j].Drain.Stopped, drains[j].Back)
+				break
+			}
 		}
 	}
 }
@@ -127,10 +131,11 @@ func (n *Node) pairs(notices, observed []Loss) []pair {
 		return nil
 	}
 	generations := n.Generations()
+	byUID := GenerationsByUID(generations)
 	var possible []pair
 	var back time.Time
 	for i := range observed {
-		window := noticeWindow(&observed[i], generations)
+		window := noticeWindow(&observed[i], generations, byUID)
 		// A notice from before the Node came back is not that of a later loss.
 		window.From, back = Latest(window.From, back), Latest(back, observed[i].Back)
 		first, _ := slices.BinarySearchFunc(notices, window.From, func(l Loss, t time.Time) int { return l.At.Compare(t) })
@@ -151,7 +156,7 @@ func (n *Node) pairs(notices, observed []Loss) []pair {
 }
 
 // noticeWindow is when the notice of an observed loss can be dated.
-func noticeWindow(l *Loss, generations []Generation) Interval {
+func noticeWindow(l *Loss, generations []Generation, byUID map[string]int) Interval {
 	window := Interval{From: Sooner(l.At.Add(-noticeReach), l.NotBefore), To: l.At.Add(noticeReach)}
 	switch {
 	case l.Gradual():
@@ -160,8 +165,8 @@ func noticeWindow(l *Loss, generations []Generation) Interval {
 		window.To = l.At.Add(NoticeLag)
 	}
 	window.To = Sooner(window.To, l.Back)
-	i := slices.IndexFunc(generations, func(g Generation) bool { return g.UID != "" && g.UID == l.NodeUID })
-	if i < 0 {
+	i, known := byUID[l.NodeUID]
+	if !known {
 		return window
 	}
 	window.From = Latest(window.From, generations[i].Created)
@@ -172,9 +177,13 @@ func noticeWindow(l *Loss, generations []Generation) Interval {
 }
 
 // episodeOfOtherReport returns the episode that a loss already has from its other source, or "".
-func (n *Node) episodeOfOtherReport(id string) string {
-	for _, p := range n.pairs(n.reports()) {
-		switch id {
+func (n *Node) episodeOfOtherReport(report fact.Event) string {
+	near := n.Around(report.Loss.At)
+	if last := near.Events[len(near.Events)-1]; fact.Compare(report, last) > 0 {
+		near.Events = append(near.Events, report)
+	}
+	for _, p := range near.pairs(near.reports()) {
+		switch report.Loss.ID {
 		case p.notice.ID:
 			return p.observed.Episode
 		case p.observed.ID:

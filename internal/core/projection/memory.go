@@ -92,6 +92,22 @@ func (m *Memory) UIDlessEvents(cluster fact.Cluster) []Pod {
 	return records
 }
 
+// JoinedPods returns all of the cluster's Pod records, with the events that lack a UID joined to their Pods.
+func (m *Memory) JoinedPods(cluster fact.Cluster) []Pod {
+	records := m.cluster(cluster).pods
+	pods := make([]Pod, 0, len(records))
+	var refusals []Pod
+	for _, pod := range records {
+		switch {
+		case pod.IsRefusal():
+			refusals = append(refusals, *pod)
+		case pod.UID != "":
+			pods = append(pods, *pod)
+		}
+	}
+	return append(attachUIDlessEvents(pods, m.UIDlessEvents(cluster)), refusals...)
+}
+
 // LostNodes returns the names of the lost Nodes, by episode ID.
 func (m *Memory) LostNodes() map[string][]string {
 	lost := map[string][]string{}

@@ -4,13 +4,18 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/fact"
 )
 
-// maxNodeEvents bounds the record of a name that is reused many times a day.
-const maxNodeEvents = 1000
+const (
+	// maxNodeEvents bounds the record of a name that is reused many times a day.
+	maxNodeEvents = 1000
+	// nearEvents on each side of a loss are many more than its reports and those of its neighbours.
+	nearEvents = 24
+)
 
 // Node is the record of one Node name.
 type Node struct {
@@ -44,7 +49,7 @@ func (n *Node) Add(f fact.Fact, bucket time.Duration) Outcome {
 		if n.Episodes == nil {
 			n.Episodes = map[string]string{}
 		}
-		n.Episodes[f.Loss.ID] = cmp.Or(n.episodeOfOtherReport(f.Loss.ID), EpisodeOf(n.Cluster, *f.Loss, bucket).String())
+		n.Episodes[f.Loss.ID] = cmp.Or(n.episodeOfOtherReport(f.Event), EpisodeOf(n.Cluster, *f.Loss, bucket).String())
 	}
 	return outcome
 }
@@ -134,18 +139,45 @@ func (n *Node) Generations() []Generation {
 // GenerationAt returns the generation alive at t. When none is known, it returns
 // false and the stretch around t that no known generation fills.
 func GenerationAt(generations []Generation, t time.Time) (Generation, bool) {
+	i := sort.Search(len(generations), func(i int) bool { return generations[i].Ended.After(t) })
 	between := Generation{Ended: Forever}
-	for _, g := range generations {
-		switch {
-		case g.AliveAt(t):
-			return g, true
-		case g.Created.After(t):
-			between.Ended = Earliest(between.Ended, g.Created)
-		default:
-			between.Created = g.Ended
+	if i > 0 {
+		between.Created = generations[i-1].Ended
+	}
+	if i == len(generations) {
+		return between, false
+	}
+	if generations[i].AliveAt(t) {
+		return generations[i], true
+	}
+	between.Ended = generations[i].Created
+	return between, false
+}
+
+// GenerationsByUID gives the position of each generation whose UID is known.
+func GenerationsByUID(generations []Generation) map[string]int {
+	positions := make(map[string]int, len(generations))
+	for i, g := range slices.Backward(generations) {
+		if g.UID != "" {
+			positions[g.UID] = i
 		}
 	}
-	return between, false
+	return positions
+}
+
+// Around returns the part of a long record that bears on a time: the nearest events, and the start of their first generation.
+func (n *Node) Around(t time.Time) Node {
+	i := sort.Search(len(n.Events), func(i int) bool { return !n.Events[i].At.Before(t) })
+	from, to := max(i-nearEvents, 0), min(i+nearEvents, len(n.Events))
+	part := *n
+	part.Events = n.Events[from:to:to]
+	for i := from - 1; i >= 0; i-- {
+		if n.Events[i].Kind != fact.NodeLost {
+			part.Events = slices.Concat(n.Events[i:i+1], part.Events)
+			break
+		}
+	}
+	return part
 }
 
 // Until is when the name was last in use.

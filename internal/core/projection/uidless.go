@@ -3,78 +3,120 @@ package projection
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/fact"
 )
 
-// attachUIDlessEvents adds each event to the Pod that had its name at its time, and
-// returns the Pods. A binding that fits no Pod stands for one whose UID we never learnt.
-func attachUIDlessEvents(pods, uidlessEvents []Pod) []Pod {
-	if len(uidlessEvents) == 0 {
-		return pods
-	}
-	slices.SortFunc(uidlessEvents, func(a, b Pod) int { return fact.Compare(a.Events[0], b.Events[0]) })
-	type name struct{ namespace, name string }
-	named := map[name][]int{}
-	for i := range uidlessEvents {
-		named[name{uidlessEvents[i].Namespace, uidlessEvents[i].Name}] = nil
-	}
-	for i := range pods {
-		if sameName, wanted := named[name{pods[i].Namespace, pods[i].Name}]; wanted {
-			// Sorting settles a tie between Pods of one name the same way, whatever order they were read in.
-			sameName = append(sameName, i)
-			slices.SortFunc(sameName, func(a, b int) int { return cmp.Compare(pods[a].UID, pods[b].UID) })
-			named[name{pods[i].Namespace, pods[i].Name}] = sameName
-		}
-	}
-	attach := func(i int, e fact.Event) {
-		pods[i].Events = slices.Clone(pods[i].Events)
-		insert(&pods[i].Events, e)
-	}
-	for _, uidlessEvent := range uidlessEvents {
-		e, name := uidlessEvent.Events[0], name{uidlessEvent.Namespace, uidlessEvent.Name}
-		if uidlessEvent.Name == "" {
-			for i := range pods {
-				if pods[i].Namespace == uidlessEvent.Namespace && !pods[i].firstSeen().After(e.At) {
-					attach(i, e)
-				}
-			}
-		} else if i := podOfEvent(pods, named[name], e); i >= 0 {
-			attach(i, e)
-		} else if e.Kind == fact.PodBound {
-			named[name] = append(named[name], len(pods))
-			pods = append(pods, uidlessEvent)
-		}
-	}
-	return pods
+// podName is a Pod's namespace and name. An event without a name concerns the whole namespace.
+type podName struct{ namespace, name string }
+
+// bearer is a Pod that had a name, by its position.
+type bearer struct {
+	pod       int
+	firstSeen time.Time
 }
 
-// podOfEvent returns the index of the Pod, out of those with the same name, that e happened to, or -1.
-func podOfEvent(pods []Pod, sameName []int, e fact.Event) int {
-	current, next := -1, -1
-	for _, i := range sameName {
-		switch firstSeen := pods[i].firstSeen(); {
-		case firstSeen.After(e.At):
-			if next < 0 || firstSeen.Before(pods[next].firstSeen()) {
-				next = i
-			}
-		case current < 0 || firstSeen.After(pods[current].firstSeen()):
-			current = i
+// joiner is one run of attachUIDlessEvents.
+type joiner struct {
+	pods []Pod
+	// bearers holds the Pods of each name that an event gave, in the order in which they were first seen.
+	bearers map[podName][]bearer
+	// copied holds the positions of the Pods whose events are no longer shared with their reader.
+	copied map[int]bool
+}
+
+// attachUIDlessEvents adds each event to the Pod that had its name at its time, and
+// returns the Pods. A binding that fits no Pod stands for one whose UID we never learnt.
+func attachUIDlessEvents(pods, records []Pod) []Pod {
+	if len(records) == 0 {
+		return pods
+	}
+	slices.SortFunc(records, func(a, b Pod) int { return fact.Compare(a.Events[0], b.Events[0]) })
+	j := newJoiner(pods, records)
+	byNamespace := map[string][]fact.Event{}
+	for _, record := range records {
+		if record.Name == "" {
+			byNamespace[record.Namespace] = append(byNamespace[record.Namespace], record.Events[0])
+		} else {
+			j.attachNamed(record)
 		}
 	}
-	if e.Kind != fact.PodBound {
-		return current
+	for i := range j.pods {
+		j.attachDeletions(i, byNamespace[j.pods[i].Namespace])
 	}
-	if current >= 0 && !slices.ContainsFunc(pods[current].Events, placesPod) && pods[current].Life().Ended.After(e.At) {
-		return current
-	}
-	// We missed this Pod's creation, and first heard its UID after the binding.
-	if next >= 0 && !pods[next].sawStart() && pods[next].Life().Node == e.Pod.Node {
-		return next
-	}
-	return -1
+	return j.pods
 }
+
+func newJoiner(pods, records []Pod) *joiner {
+	j := &joiner{pods: pods, bearers: map[podName][]bearer{}, copied: map[int]bool{}}
+	for i := range records {
+		j.bearers[podName{records[i].Namespace, records[i].Name}] = nil
+	}
+	for i := range pods {
+		name := podName{pods[i].Namespace, pods[i].Name}
+		if bearers, wanted := j.bearers[name]; wanted {
+			j.bearers[name] = append(bearers, bearer{i, pods[i].firstSeen()})
+		}
+	}
+	for _, bearers := range j.bearers {
+		// The UID settles a tie the same way, whatever order the Pods were read in.
+		slices.SortFunc(bearers, func(a, b bearer) int {
+			return cmp.Or(a.firstSeen.Compare(b.firstSeen), cmp.Compare(pods[a.pod].UID, pods[b.pod].UID))
+		})
+	}
+	return j
+}
+
+func (j *joiner) attach(pod int, e fact.Event) {
+	if !j.copied[pod] {
+		j.pods[pod].Events, j.copied[pod] = slices.Clone(j.pods[pod].Events), true
+	}
+	insert(&j.pods[pod].Events, e)
+}
+
+// attachNamed gives a record's event to the Pod that it happened to, if that is known.
+func (j *joiner) attachNamed(record Pod) {
+	e, name := record.Events[0], podName{record.Namespace, record.Name}
+	bearers := j.bearers[name]
+	next := sort.Search(len(bearers), func(i int) bool { return bearers[i].firstSeen.After(e.At) })
+	current := next - 1
+	for current > 0 && bearers[current-1].firstSeen.Equal(bearers[current].firstSeen) {
+		current--
+	}
+	switch {
+	case current >= 0 && (e.Kind != fact.PodBound || j.pods[bearers[current].pod].awaitsBinding(e.At)):
+		j.attach(bearers[current].pod, e)
+	case e.Kind != fact.PodBound:
+	case next < len(bearers) && j.pods[bearers[next].pod].missedBindingTo(e.Pod.Node):
+		j.attach(bearers[next].pod, e)
+		bearers[next].firstSeen = e.At
+	default:
+		j.bearers[name] = slices.Insert(bearers, next, bearer{len(j.pods), e.At})
+		j.pods = append(j.pods, record)
+	}
+}
+
+// attachDeletions gives a Pod the first and the last of its namespace's deletions that came after it. Those between say no more.
+func (j *joiner) attachDeletions(pod int, deletions []fact.Event) {
+	if len(deletions) == 0 {
+		return
+	}
+	firstSeen := j.pods[pod].firstSeen()
+	first := sort.Search(len(deletions), func(i int) bool { return !deletions[i].At.Before(firstSeen) })
+	if first < len(deletions) {
+		j.attach(pod, deletions[first])
+		j.attach(pod, deletions[len(deletions)-1])
+	}
+}
+
+func (p *Pod) awaitsBinding(at time.Time) bool {
+	return !slices.ContainsFunc(p.Events, placesPod) && p.Life().Ended.After(at)
+}
+
+// missedBindingTo reports whether we missed the Pod's creation, and first heard its UID after it was bound to the Node.
+func (p *Pod) missedBindingTo(node string) bool { return !p.sawStart() && p.Life().Node == node }
 
 func (p *Pod) sawStart() bool {
 	return p.Events[0].Kind == fact.PodCreated || p.Events[0].Kind == fact.PodBound

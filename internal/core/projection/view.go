@@ -69,17 +69,31 @@ func (p *Pod) Indexes(life Life) map[PodIndex]string {
 		return values
 	}
 	values := map[PodIndex]string{}
-	if !p.IsRefusal() {
-		values[ByCluster], values[ByName], values[ByNode] = "", p.QualifiedName(), cmp.Or(life.Node, Unbound)
-	}
-	if life.Owner.IsService() {
-		values[ByWorkload] = WorkloadValue(p.Namespace, life.Owner)
-	}
-	// Pods whose app label is their Deployment's name, as most are, can be found by that name.
-	if life.Owner.App != "" && life.Owner.App != life.Owner.Name {
-		values[ByApp] = AppValue(p.Namespace, life.Owner.App)
+	for _, index := range []PodIndex{ByCluster, ByName, ByNode, ByWorkload, ByApp} {
+		if value, indexed := p.ValueIn(index, &life); indexed {
+			values[index] = value
+		}
 	}
 	return values
+}
+
+// ValueIn gives a Pod's value in one index of Pods, or false if that does not hold it.
+func (p *Pod) ValueIn(index PodIndex, life *Life) (string, bool) {
+	switch {
+	case index == ByWorkload && life.Owner.IsService():
+		return WorkloadValue(p.Namespace, life.Owner), true
+	// Pods whose app label is their Deployment's name, as most are, can be found by that name.
+	case index == ByApp && life.Owner.App != "" && life.Owner.App != life.Owner.Name:
+		return AppValue(p.Namespace, life.Owner.App), true
+	case p.IsRefusal():
+	case index == ByName:
+		return p.QualifiedName(), true
+	case index == ByNode:
+		return cmp.Or(life.Node, Unbound), true
+	case index == ByCluster:
+		return "", true
+	}
+	return "", false
 }
 
 // Until is the end time that queries and expiry go by.

@@ -22,6 +22,8 @@ type object = map[string]any
 type Cluster struct {
 	ID     fact.Cluster
 	Origin time.Time
+	// Upstream has calls written as audit.k8s.io events, which name no cluster.
+	Upstream bool
 
 	entries [][]byte
 	serial  int
@@ -99,6 +101,10 @@ func callPayload(user, method, path string, request, response object) object {
 }
 
 func (c *Cluster) write(at time.Duration, log string, resource, payload object) {
+	if c.Upstream && log == "activity" {
+		c.entries = append(c.entries, encode(c.auditEvent(at, payload)))
+		return
+	}
 	payload["@type"] = "type.googleapis.com/google.cloud.audit.AuditLog"
 	c.entries = append(c.entries, encode(object{
 		"insertId": c.newUID(), "logName": "projects/" + c.ID.Project + "/logs/cloudaudit.googleapis.com%2F" + log,
@@ -120,9 +126,9 @@ func encode(o object) []byte {
 type Node struct {
 	Name, UID, Zone string
 
-	cluster *Cluster
-	created time.Duration
-	deleted bool
+	cluster           *Cluster
+	created           time.Duration
+	cordoned, deleted bool
 }
 
 // Node creates a Node in the zone with the given letter. It is Spot unless its name says "standard".
@@ -140,11 +146,21 @@ func (n *Node) object() object {
 	if !strings.Contains(n.Name, "standard") {
 		labels["cloud.google.com/gke-nodepool"], labels["cloud.google.com/gke-spot"] = "spot", "true"
 	}
+	spec := object{"providerID": "gce://" + n.cluster.ID.Project + "/" + n.Zone + "/" + n.Name}
+	if n.cordoned {
+		spec["unschedulable"] = true
+	}
 	return object{
 		"apiVersion": "v1", "kind": "Node",
 		"metadata": object{"name": n.Name, "uid": n.UID, "creationTimestamp": n.cluster.seconds(n.created), "labels": labels},
-		"spec":     object{"providerID": "gce://" + n.cluster.ID.Project + "/" + n.Zone + "/" + n.Name},
+		"spec":     spec,
 	}
+}
+
+// Cordon marks the Node unschedulable, as kubectl drain does first.
+func (n *Node) Cordon(at time.Duration) {
+	n.cordoned = true
+	n.cluster.call(at, administrator, "nodes.patch", "nodes/"+n.Name, object{"spec": object{"unschedulable": true}}, n.object())
 }
 
 // Preempt writes the preemption of the Node's VM.

@@ -112,7 +112,7 @@ func (p *Pod) Refuse(at time.Duration) *Pod { return p.patch(at, "Failed", "Node
 
 // Evict evicts the Pod by name, as kubectl drain does.
 func (p *Pod) Evict(at time.Duration) *Pod {
-	p.cluster.call(at, "admin@example.com", "pods.eviction.create", p.path()+"/eviction",
+	p.cluster.call(at, administrator, "pods.eviction.create", p.path()+"/eviction",
 		object{"kind": "Eviction", "metadata": object{"name": p.Name}}, object{"kind": "Status", "status": "Success", "code": 201})
 	return p
 }

@@ -8,6 +8,7 @@ import (
 )
 
 const (
+	administrator         = "admin@example.com"
 	someController        = "system:serviceaccount:kube-system:controller"
 	replicaSetController  = "system:serviceaccount:kube-system:replicaset-controller"
 	statefulSetController = "system:serviceaccount:kube-system:statefulset-controller"
