@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/dip"
+	"github.com/nodefall/nodefall/internal/core/incident"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/ingest/follow"
@@ -60,6 +61,9 @@ func (a *Activities) RenderIncident(ctx context.Context, id string) (RenderedInc
 	announcer := announce.Announcer{Store: a.Store, Policy: a.Policy, Renderer: a.Renderer, Shadow: a.Sender.Shadow, Now: a.Now, Log: a.Log}
 	announcer.AttachSignals = a.attachSignals
 	result, err := announcer.Announce(ctx, guard, id)
+	if unreadable, ok := errors.AsType[*store.UnreadableDipsError](err); ok {
+		return RenderedIncident{}, a.askForDips(ctx, id, unreadable.Dips)
+	}
 	if errors.Is(err, store.ErrNoIncident) || errors.Is(err, announce.ErrRegrouping) {
 		return RenderedIncident{}, nil
 	}
@@ -81,6 +85,16 @@ func (a *Activities) RenderIncident(ctx context.Context, id string) (RenderedInc
 		wakeAt = follow.CaughtUpAt(a.Now().UTC(), a.Rules.PulseGap)
 	}
 	return rendered, a.waitForFeed(ctx, followed, cluster, id, wakeAt)
+}
+
+// askForDips has an incident's unreadable dips worked out again, which wakes it.
+func (a *Activities) askForDips(ctx context.Context, id string, unreadable []dip.Tracking) error {
+	cluster, _ := incident.ClusterOf(id) // It is stored.
+	var wakes []ingest.Wake
+	for _, d := range unreadable {
+		wakes = append(wakes, ingest.Wake{Workflow: follow.WorkflowID(cluster), News: follow.NewsOfUnreadable(d, a.Now())})
+	}
+	return a.Wake(ctx, wakes)
 }
 
 func summarizeIncident(result announce.Result) IncidentSummary {

@@ -112,7 +112,7 @@ func (c *consumer) process(ctx context.Context, facts []fact.Fact) (metrics.Outc
 		case result.Rejected == fact.Stale:
 			return metrics.Ignored, result.Rejected, nil
 		case result.Rejected != "":
-			return metrics.Rejected, result.Rejected, nil
+			return metrics.Rejected, result.Rejected, result.Cause
 		case result.Unresolved:
 			outcome = metrics.Waiting
 		case !result.Duplicate:

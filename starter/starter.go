@@ -45,6 +45,12 @@ func (s *Starter) Apply(ctx context.Context, facts []fact.Fact) ([]ingest.Result
 	if err != nil {
 		return nil, err
 	}
+	for _, result := range results {
+		if result.Rejected == fact.Unstorable {
+			s.metrics.Entry(metrics.Rejected, result.Rejected)
+			s.log.Warn("fact rejected", "reason", result.Rejected, "error", result.Cause)
+		}
+	}
 	return results, s.signal(ctx, results)
 }
 

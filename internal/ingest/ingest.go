@@ -17,7 +17,9 @@ import (
 // Result is what became of one fact.
 type Result struct {
 	// Rejected says why the fact was not applied.
-	Rejected  fact.Reason
+	Rejected fact.Reason
+	// Cause goes with fact.Unstorable.
+	Cause     error
 	Duplicate bool
 	// Unresolved is set for the loss of a VM that matches no cluster yet. Its wait is stored.
 	Unresolved bool
@@ -56,12 +58,12 @@ type Projector struct {
 
 // Apply stores the facts and returns a result for each. After an error, applying them again is safe.
 func (p Projector) Apply(ctx context.Context, facts []fact.Fact) ([]Result, error) {
-	return p.apply(ctx, facts, false)
+	return p.applyWhatFits(ctx, facts, false)
 }
 
 // Resolve applies the loss of a VM. With giveUp, one that still matches no cluster waits no longer.
 func (p Projector) Resolve(ctx context.Context, loss fact.Fact, giveUp bool) (Result, error) {
-	results, err := p.apply(ctx, []fact.Fact{loss}, giveUp)
+	results, err := p.applyWhatFits(ctx, []fact.Fact{loss}, giveUp)
 	if err != nil {
 		return Result{}, err
 	}

@@ -41,17 +41,6 @@ func (s *Store) dips() table[storedDip] {
 	}}
 }
 
-func (s *Store) findDips(ctx context.Context, index document.Index, since time.Time, values ...string) ([]dip.Dip, error) {
-	found, err := s.dips().find(ctx, index, since, values...)
-	dips := make([]dip.Dip, len(found))
-	for i, stored := range found {
-		dips[i] = *stored.Dip
-		dips[i].Tracking = stored.Tracking
-	}
-	slices.SortFunc(dips, dip.Compare)
-	return dips, err
-}
-
 // DipsOf implements dip.Records.
 func (s *Store) DipsOf(ctx context.Context, cluster fact.Cluster, families []dip.Family, since time.Time) ([]dip.Dip, error) {
 	values := make([]string, len(families))

@@ -45,8 +45,8 @@ func episodeAlarmToTime(body []byte) ([]byte, error) {
 
 func withField[V any](body []byte, name string, value V) (_ []byte, err error) {
 	var fields map[string]json.RawMessage
-	if err := json.Unmarshal(body, &fields); err != nil {
-		return nil, err
+	if err := json.Unmarshal(body, &fields); err != nil || fields == nil {
+		return body, err
 	}
 	if fields[name], err = json.Marshal(value); err != nil {
 		return nil, err

@@ -28,6 +28,9 @@ type Store struct {
 	formats formats
 	// rights is nil for a database that cannot tell without a write.
 	rights rightsChecker
+	// unreadable is nil until OnUnreadable.
+	unreadable     func(Unreadable)
+	needsWholeDips bool
 }
 
 type rightsChecker interface {
@@ -63,6 +66,10 @@ func (s *Store) CheckWritable(ctx context.Context) error {
 		return nil
 	}
 	return s.rights.CheckWritable(ctx)
+}
+
+func (s *Store) hasExpired(doc document.Document) bool {
+	return !doc.Expires.IsZero() && doc.Expires.Before(s.now())
 }
 
 // expiry counts retention from the end or from now, whichever is later, so that

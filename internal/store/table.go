@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -22,18 +23,44 @@ type table[R any] struct {
 }
 
 // decode returns false for a document that has expired, which Firestore may keep for a day more.
+// A damaged one is reported, and read as its stand-in or as missing. Only a newer format is an error.
 func (t table[R]) decode(doc document.Document, record *R) (bool, error) {
-	if !doc.Expires.IsZero() && doc.Expires.Before(t.store.now()) {
-		return false, nil
+	live, _, err := t.decodeOrStandIn(doc, record)
+	return live, err
+}
+
+func (t table[R]) decodeOrStandIn(doc document.Document, record *R) (live, damaged bool, err error) {
+	if t.store.hasExpired(doc) {
+		return false, false, nil
 	}
+	flaw := t.read(doc, record)
+	switch flaw {
+	case "":
+		return true, false, nil
+	case NewerFormat:
+		return false, false, t.store.formats.checkKnown(doc)
+	default:
+		if t.store.unreadable != nil {
+			t.store.unreadable(Unreadable{Ref: doc.Ref(), Flaw: flaw})
+		}
+		*record = *new(R)
+		return standIn(doc, record, t.store.now()), true, nil
+	}
+}
+
+// read leaves a part of the record filled if it finds a flaw.
+func (t table[R]) read(doc document.Document, record *R) Flaw {
 	body, err := t.store.formats.upgrade(doc)
-	if err != nil {
-		return false, err
+	if err == nil {
+		err = json.Unmarshal(body, record)
 	}
-	if err := json.Unmarshal(body, record); err != nil {
-		return false, fmt.Errorf("read %s %s: %w", t.collection, doc.Key, err)
+	switch {
+	case err != nil:
+		return flawOf(err)
+	case !isWhole(doc, record):
+		return MissingPart
 	}
-	return true, nil
+	return ""
 }
 
 func (t table[R]) get(ctx context.Context, keys ...string) (map[string]R, error) {
@@ -79,11 +106,23 @@ func (t table[R]) find(ctx context.Context, index document.Index, since time.Tim
 // transaction. It writes those for which change returns true and that differ.
 func (t table[R]) update(ctx context.Context, keys []string, change func(key string, record *R) bool) error {
 	for chunk := range slices.Chunk(keys, keysPerCall) {
-		if err := t.store.transact(ctx, t.edit(chunk, change)); err != nil {
+		if err := t.updateInParts(ctx, chunk, change); err != nil {
 			return fmt.Errorf("update %s: %w", t.collection, err)
 		}
 	}
 	return nil
+}
+
+// updateInParts halves the keys until their records fit in one transaction.
+func (t table[R]) updateInParts(ctx context.Context, keys []string, change func(key string, record *R) bool) error {
+	err := t.store.transact(ctx, t.edit(keys, change).withinLimit())
+	if !errors.Is(err, errTooMuchAtOnce) {
+		return err
+	}
+	if err := t.updateInParts(ctx, keys[:len(keys)/2], change); err != nil {
+		return err
+	}
+	return t.updateInParts(ctx, keys[len(keys)/2:], change)
 }
 
 // updateOne is update for one key. It returns the record as change left it.

@@ -4,14 +4,43 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 
 	"github.com/nodefall/nodefall/internal/store/document"
 )
+
+// UnstorableError means that a record is past a limit, so that trying again cannot help. Its transaction wrote nothing.
+type UnstorableError struct {
+	document.Ref
+	cause error
+}
+
+func (e *UnstorableError) Error() string {
+	return fmt.Sprintf("the record %.300q in %s cannot be stored: %v", e.Key, e.Collection, e.cause)
+}
+
+var errTooMuchAtOnce = errors.New("the records are too large for one transaction")
 
 // edit is one table's part of a transaction.
 type edit struct {
 	refs   []document.Ref
 	change document.Change
+}
+
+// withinLimit has the edit fail with errTooMuchAtOnce, rather than write more than a transaction may.
+func (e edit) withinLimit() edit {
+	return edit{refs: e.refs, change: func(found map[document.Ref]document.Document) ([]document.Document, error) {
+		changed, err := e.change(found)
+		size := 0
+		for _, doc := range changed {
+			size += doc.Size()
+		}
+		if size > document.MaxSizePerUpdate {
+			return nil, errTooMuchAtOnce
+		}
+		return changed, err
+	}}
 }
 
 // transact makes all of the edits, or none.
@@ -62,11 +91,14 @@ func (t table[R]) editOrFail(keys []string, change func(key string, record *R) (
 
 func (t table[R]) apply(key string, old document.Document, change func(string, *R) (bool, error)) (doc document.Document, write bool, err error) {
 	var record R
-	live := false
-	if old.Body != nil {
-		if live, err = t.decode(old, &record); err != nil {
+	live, damaged := false, false
+	if old.Collection != "" {
+		if live, damaged, err = t.decodeOrStandIn(old, &record); err != nil {
 			return doc, false, err
 		}
+	}
+	if damaged && t.collection == document.UIDlessEvents {
+		record = *new(R) // The one fact that belongs in it is the whole record.
 	}
 	if changed, err := change(key, &record); !changed || err != nil {
 		return doc, false, err
@@ -75,5 +107,14 @@ func (t table[R]) apply(key string, old document.Document, change func(string, *
 	doc.Collection, doc.Key = t.collection, key
 	doc.Format = t.store.formats.current(t.collection)
 	doc.Body, err = json.Marshal(&record)
-	return doc, !live || doc.Format != old.Format || !bytes.Equal(doc.Body, old.Body), err
+	if live && doc.Format == old.Format && err == nil && bytes.Equal(doc.Body, old.Body) {
+		return doc, false, nil
+	}
+	if err == nil {
+		err = doc.CheckLimits()
+	}
+	if err != nil {
+		return doc, false, &UnstorableError{Ref: doc.Ref(), cause: err}
+	}
+	return doc, true, nil
 }

@@ -76,7 +76,7 @@ func New() *Metrics {
 	}
 	// An alert on an increase misses a series that first appears at 1.
 	m.entries.WithLabelValues(string(Applied), "")
-	for _, reason := range []fact.Reason{fact.Malformed, fact.Conflict, fact.NotOurCluster, fact.OtherSource} {
+	for _, reason := range []fact.Reason{fact.Malformed, fact.Conflict, fact.NotOurCluster, fact.OtherSource, fact.Unstorable} {
 		m.entries.WithLabelValues(string(Rejected), string(reason))
 	}
 	return m

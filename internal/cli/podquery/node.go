@@ -29,6 +29,7 @@ var explanations = map[projection.CoverageGap]string{
 	projection.NoBodies:        "the log lacks the bodies of Pod calls",
 	projection.NoPodCalls:      "the log holds no Pod calls",
 	episode.Expired:            "Pods that ended then have expired",
+	projection.Unreadable:      "the stored record of a Pod or of the Node cannot be read",
 	AheadOfFeed:                "the feed has not reached that time",
 }
 
@@ -80,8 +81,11 @@ func (f Finder) OnNode(ctx context.Context, name string, at time.Time) (*Occupan
 	if generation.SawCreation || !known {
 		nodeCreated = generation.Created
 	}
+	unreadable := node.Unreadable
 	for _, pod := range placement.Reduce(records) {
-		if pod.Node == name && pod.On(generation, at) {
+		if pod.Node == name && pod.UnknownUntil(pod.Life).After(at) {
+			unreadable = true
+		} else if pod.Node == name && pod.On(generation, at) {
 			o.Pods = append(o.Pods, f.Rules.Describe(pod))
 		}
 	}
@@ -91,6 +95,8 @@ func (f Finder) OnNode(ctx context.Context, name string, at time.Time) (*Occupan
 	switch {
 	case !f.Now.IsZero() && at.Before(feed.StaleBefore(f.Now, f.Rules.PodRetention)):
 		o.CoverageGap = episode.Expired
+	case unreadable:
+		o.CoverageGap = projection.Unreadable
 	case o.CoverageGap == "" && at.After(projection.Latest(feed.Newest, feed.TrustedBy(projection.Forever))):
 		o.CoverageGap = AheadOfFeed
 	}

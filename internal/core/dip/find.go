@@ -18,6 +18,8 @@ type Evidence struct {
 	Pods  []*placement.Pod
 	Nodes map[string]placement.Node
 	Feed  *projection.Feed
+	// Unreadable are the Pods that have lost events to a damaged record.
+	Unreadable []*placement.Pod
 	// Since is a time at which no dip was open. Earlier hits are left out.
 	Since time.Time
 	// Stored are the dips since then, as they were last worked out.
@@ -34,7 +36,8 @@ type search struct {
 	services *services
 	dips     []Dip
 	// coveredUntil is, for each workload, the end of its latest dip.
-	coveredUntil map[Workload]time.Time
+	coveredUntil     map[Workload]time.Time
+	onUnreadableNode bool
 }
 
 // Find returns the family's dips, and the unlisted records of its other hits, in order.
@@ -59,7 +62,7 @@ func Find(evidence Evidence, rules Rules) []Dip {
 	}
 	s := &search{
 		Evidence: evidence, rules: rules, services: newServices(replicas), coveredUntil: map[Workload]time.Time{},
-		clock: newClock(evidence.Feed, evidence.Now, lastHit, rules.PulseGap),
+		clock: newClock(evidence.Feed, evidence.Now, lastHit, rules.PulseGap), onUnreadableNode: evidence.isOnUnreadableNode(),
 	}
 
 	hits = s.keepWhatIsForgotten(hits)
@@ -153,6 +156,7 @@ func (s *search) follow(d *Dip, service *service, missing int) []hit {
 	describeHits(d, hits)
 	heldUpAt := explainDelay(d, changes, ledger, s.clock)
 	noteDoubts(d, service, changes, heldUpAt, s.clock)
+	s.noteUnreadable(d)
 	if d.BoundOnly {
 		noteKeptPods(d, changes, ledger, s.clock)
 	}

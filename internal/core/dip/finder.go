@@ -118,10 +118,11 @@ func (f Finder) readPods(ctx context.Context, evidence map[Family]*Evidence) err
 	var nodeNames []string
 	for index := range values {
 		slices.Sort(values[index])
-		pods, err := f.Reader.Pods(ctx, index, slices.Compact(values[index]), since)
+		pods, unreadable, err := f.Reader.PodsAndUnreadable(ctx, index, slices.Compact(values[index]), projection.Interval{From: since, To: projection.Forever})
 		if err != nil {
 			return err
 		}
+		addUnreadable(evidence, index, unreadable)
 		for _, pod := range pods {
 			// A Pod is found twice if its Deployment is named after another app.
 			indexedByApp := pod.Owner.App != "" && pod.Owner.App != pod.Owner.Name

@@ -38,6 +38,9 @@ func (s *search) knownFrom(d Dip, expiredBefore time.Time) (known time.Time) {
 	if d.From.Before(expiredBefore) {
 		known = expiredBefore
 	}
+	if !d.Tracking.Unlisted && s.hidesHit(d) {
+		known = projection.Latest(known, d.afterLastCount())
+	}
 	justBefore := projection.Interval{From: d.From.Add(-time.Nanosecond), To: d.Span().To}
 	for _, pod := range s.services.replicasOf(d.Workloads) {
 		if pod.Forgotten.Overlaps(justBefore) && !d.Tracking.Unlisted {

@@ -55,5 +55,6 @@ func (s *search) unlisted(hits []hit) Dip {
 	}
 	describeHits(&d, hits)
 	noteDoubts(&d, service, nil, projection.Forever, s.clock)
+	s.noteUnreadable(&d)
 	return d
 }

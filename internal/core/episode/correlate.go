@@ -70,6 +70,7 @@ func (c Correlator) Correlate(ctx context.Context, previous Episode, request Req
 		return next, err
 	}
 	if c.Rules.expired(next.Losses[0].At, &feed, request.Now) {
+		next.Caveats = slices.DeleteFunc(slices.Clone(next.Caveats), func(c Caveat) bool { return c == UnreadableRecord })
 		err = run.judgeExpired(ctx, &next)
 		return next, err
 	}
@@ -110,7 +111,7 @@ func (c *correlation) losses(ctx context.Context, previous Episode, request Requ
 			names = append(names, loss.Node)
 		}
 	}
-	if request.FindLosses {
+	if request.FindLosses || hasUnknownNode(previous) {
 		lost, err := c.lostNodes(ctx, previous)
 		if err != nil {
 			return nil, err
@@ -125,12 +126,19 @@ func (c *correlation) losses(ctx context.Context, previous Episode, request Requ
 		}
 		for _, loss := range found {
 			delete(byID, loss.observedID)
+			delete(byID, hiddenLossID(loss.Node))
 			byID[loss.ID] = c.revise(byID[loss.ID], loss.Loss)
 		}
 	}
+	nodes, err := c.reader.Nodes(ctx, request.Nodes)
+	if err != nil {
+		return nil, err
+	}
+	addHiddenLosses(byID, request.Nodes, nodes, previous.Start)
 	losses := slices.SortedFunc(maps.Values(byID), CompareLosses)
 	for i := range losses {
 		switch loss := &losses[i]; {
+		case loss.CoverageGap == projection.Unreadable: // Only reading its records again can change that.
 		case !c.Rules.expired(loss.At, c.feed, c.now):
 			loss.Impact, loss.CoverageGap = c.Rules.grade(loss, c.feed, c.now)
 		case loss.Impact != Settled && loss.Impact != Unknown:
@@ -143,7 +151,7 @@ func (c *correlation) losses(ctx context.Context, previous Episode, request Requ
 // revise returns what to say of a loss that has been read again. known is zero for a new one.
 func (c *correlation) revise(known, found Loss) Loss {
 	switch {
-	case known.ID == "":
+	case known.ID == "", known.Node == UnknownNode:
 		return found
 	case c.Rules.expired(known.At, c.feed, c.now):
 		// What we said of its Pods while they were still stored is the better answer. The Node's story goes on.
@@ -189,7 +197,7 @@ func (c *correlation) lossesOn(ctx context.Context, names []string, episode stri
 			during.To = projection.Latest(during.To, loss.Reach().To)
 		}
 	}
-	pods, err := c.reader.PodsDuring(ctx, projection.ByNode, names, during)
+	pods, unreadable, err := c.reader.PodsAndUnreadable(ctx, projection.ByNode, names, during)
 	if err != nil {
 		return nil, err
 	}
@@ -202,6 +210,9 @@ func (c *correlation) lossesOn(ctx context.Context, names []string, episode stri
 		node := nodes[name]
 		for _, loss := range node.LossesIn(episode) {
 			described := c.describe(name, loss, loss.Victims(byNode[name]))
+			if mayHaveHit(loss, name, unreadable) {
+				described.Impact, described.CoverageGap = Unknown, projection.Unreadable
+			}
 			losses = append(losses, foundLoss{Loss: described, observedID: loss.ObservedID})
 		}
 	}

@@ -38,6 +38,8 @@ type Caveat string
 const (
 	NoStatusPatches Caveat = "no-status-patches"
 	NoPodCreates    Caveat = "no-pod-creates"
+	// UnreadableRecord stands until an episode whose own record is damaged has been worked out again.
+	UnreadableRecord Caveat = "unreadable-record"
 )
 
 // Impact says how sure we are of the Pods that a loss hit.

@@ -29,6 +29,7 @@ const (
 	NotOurCluster Reason = "not-our-cluster"
 	NotAClusterVM Reason = "not-a-cluster-vm"
 	OtherSource   Reason = "other-source"
+	Unstorable    Reason = "unstorable" // its record would pass a limit of the store
 )
 
 // Parsed is what a parser made of one log entry.

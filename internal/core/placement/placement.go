@@ -80,6 +80,8 @@ type Node struct {
 	Name        string
 	Generations []projection.Generation
 	Losses      []Loss
+	// Unreadable is set when its record is damaged.
+	Unreadable bool
 
 	// These find a few of the losses of a name that has been in use for long.
 	reaches   projection.Spans
@@ -133,7 +135,7 @@ type Loss struct {
 // ReduceNode places each loss of a Node on its generation. The log entry of a
 // loss can come up to lookBack before or after the shutdown that it stands for.
 func ReduceNode(record projection.Node, lookBack time.Duration) Node {
-	node := Node{Name: record.Name, Generations: record.Generations()}
+	node := Node{Name: record.Name, Generations: record.Generations(), Unreadable: record.Unreadable}
 	losses := record.Losses()
 	if len(losses) == 0 {
 		return node

@@ -2,6 +2,7 @@ package placement
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/fact"
@@ -52,9 +53,23 @@ func (r *Reader) Pods(ctx context.Context, index projection.PodIndex, values []s
 
 // PodsDuring is Pods since the start of a time. It may leave out the Pods of which there was no sign by its end.
 func (r *Reader) PodsDuring(ctx context.Context, index projection.PodIndex, values []string, during projection.Interval) ([]*Pod, error) {
+	pods, _, err := r.PodsAndUnreadable(ctx, index, values, during)
+	return pods, err
+}
+
+// PodsAndUnreadable is PodsDuring, and also returns the Pods that have lost events to a damaged record.
+// They are left out of the others, unless a list of the cluster has shown them since.
+func (r *Reader) PodsAndUnreadable(ctx context.Context, index projection.PodIndex, values []string, during projection.Interval) (pods, unreadable []*Pod, err error) {
 	if r.archive != nil {
-		return r.archive.Pods(index, values, during), nil
+		return r.archive.Pods(index, values, during), nil, nil
 	}
 	records, err := projection.FindPods(ctx, r.view, projection.PodQuery{Cluster: r.cluster, Index: index, Values: values, Since: during.From})
-	return Reduce(records), err
+	pods = slices.DeleteFunc(Reduce(records), func(pod *Pod) bool {
+		until := pod.UnknownUntil(pod.Life)
+		if !until.IsZero() {
+			unreadable = append(unreadable, pod)
+		}
+		return until.Equal(pod.Ended)
+	})
+	return pods, unreadable, err
 }

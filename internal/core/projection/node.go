@@ -25,6 +25,8 @@ type Node struct {
 	// Episodes gives each loss's episode, by loss ID. A loss stays in the episode that it first fell in,
 	// also when a second source tells of it, so that it has one message.
 	Episodes map[string]string `json:"episodes,omitempty"`
+	// Unreadable is set on what stands in for a damaged record. It has only the name.
+	Unreadable bool `json:"-"`
 }
 
 // NodeKey identifies the record of a Node name.

@@ -107,8 +107,8 @@ type pass struct {
 	signalsSince time.Time
 }
 
-// Follow works out again the dips that the news, the feed or a deadline can have changed, and then the incidents.
-func (f Follower) Follow(ctx context.Context, guard store.Guard, cluster fact.Cluster, news []News, isRepeat bool) (Result, error) {
+// runPass works out again the dips that the news, the feed or a deadline can have changed, and then the incidents.
+func (f Follower) runPass(ctx context.Context, guard store.Guard, cluster fact.Cluster, news []News, isRepeat bool) (Result, error) {
 	feed, err := f.Store.Feed(ctx, cluster)
 	if err != nil {
 		return Result{}, err

@@ -32,7 +32,7 @@ func (a Announcer) read(ctx context.Context, id string) (_ *stored, err error) {
 	if s.feed, err = a.Store.Feed(ctx, s.ClusterID()); err != nil {
 		return nil, err
 	}
-	if s.Outages, err = a.Store.OutagesOf(ctx, id); err != nil {
+	if s.Outages, err = a.Store.WithWholeDips().OutagesOf(ctx, id); err != nil {
 		return nil, err
 	}
 	if len(s.Outages) == 0 && !s.Withdrawn() {

@@ -105,10 +105,12 @@ var english = phrasebook{
 		episode.NotWatching:        "Pods may be missing for %s lost while nodefall was not watching the cluster.",
 		episode.NoCluster:          "No known cluster has the name of %s, so the Pods cannot be told.",
 		episode.Expired:            "The Pod records for %s had already expired.",
+		projection.Unreadable:      "Pods may be missing for %s because a stored record could not be read. Run nodefall doctor.",
 	},
 	caveats: map[episode.Caveat]string{
-		episode.NoStatusPatches: "Less exact: the feed has no Pod status patches from kubelets, so finished Pods may be listed and readiness is unknown.",
-		episode.NoPodCreates:    "Less exact: the feed has no Pod creates, so some Pods and their workloads may be missing.",
+		episode.NoStatusPatches:  "Less exact: the feed has no Pod status patches from kubelets, so finished Pods may be listed and readiness is unknown.",
+		episode.NoPodCreates:     "Less exact: the feed has no Pod creates, so some Pods and their workloads may be missing.",
+		episode.UnreadableRecord: "Less exact: the stored record of this episode could not be read. Run nodefall doctor.",
 	},
 	seeIncident: "See incident %s",
 	nodesTitle:  "Nodes", podsTitle: "User Pods",
@@ -173,6 +175,7 @@ var english = phrasebook{
 		episode.NotWatching:        "nodefall was not watching the cluster",
 		episode.NoCluster:          "the Node belongs to no known cluster",
 		episode.Expired:            "the Pod records had expired",
+		projection.Unreadable:      "a stored record could not be read",
 	},
 
 	silent:       "%s: nothing heard from the cluster since %s",

@@ -94,7 +94,7 @@ func (w episodeWriter) split(impact episode.Impact, user, system int) string {
 // coverageGaps are in the order in which a message names them.
 var coverageGaps = []projection.CoverageGap{
 	episode.NoCluster, projection.NoPodCalls, projection.NoBodies, projection.FeedGap, projection.NotBootstrapped, episode.NotWatching, episode.Expired,
-	projection.LogsEndEarly, projection.LostBeforeLogs, projection.UnseenDelete,
+	projection.LogsEndEarly, projection.LostBeforeLogs, projection.UnseenDelete, projection.Unreadable,
 }
 
 // uncertainties says what is not known.

@@ -111,10 +111,12 @@ var korean = phrasebook{
 		episode.NotWatching:        "클러스터를 감시하지 않는 동안 손실된 %s에서 빠진 파드가 있을 수 있습니다.",
 		episode.NoCluster:          "%s가 어느 클러스터에 속하는지 알 수 없어 파드를 확인할 수 없습니다.",
 		episode.Expired:            "%s의 파드 기록은 보관 기간이 지났습니다.",
+		projection.Unreadable:      "저장된 기록을 읽을 수 없어 %s에서 빠진 파드가 있을 수 있습니다. nodefall doctor를 실행하세요.",
 	},
 	caveats: map[episode.Caveat]string{
-		episode.NoStatusPatches: "정확도 낮음: 로그에 kubelet의 파드 상태 변경이 없어 이미 끝난 파드가 포함될 수 있고, 준비 상태는 알 수 없습니다.",
-		episode.NoPodCreates:    "정확도 낮음: 로그에 파드 생성 기록이 없어 일부 파드와 워크로드가 빠질 수 있습니다.",
+		episode.NoStatusPatches:  "정확도 낮음: 로그에 kubelet의 파드 상태 변경이 없어 이미 끝난 파드가 포함될 수 있고, 준비 상태는 알 수 없습니다.",
+		episode.NoPodCreates:     "정확도 낮음: 로그에 파드 생성 기록이 없어 일부 파드와 워크로드가 빠질 수 있습니다.",
+		episode.UnreadableRecord: "정확도 낮음: 이 에피소드의 저장된 기록을 읽을 수 없습니다. nodefall doctor를 실행하세요.",
 	},
 	seeIncident: "관련 인시던트: %s",
 	nodesTitle:  "노드", podsTitle: "사용자 파드",
@@ -179,6 +181,7 @@ var korean = phrasebook{
 		episode.NotWatching:        "클러스터를 감시하지 않던 때였습니다",
 		episode.NoCluster:          "노드가 어느 클러스터에 속하는지 알 수 없습니다",
 		episode.Expired:            "파드 기록의 보관 기간이 지났습니다",
+		projection.Unreadable:      "저장된 기록을 읽을 수 없었습니다",
 	},
 
 	silent:       "%s: %s 이후 클러스터에서 아무 신호도 들어오지 않습니다",

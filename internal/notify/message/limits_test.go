@@ -83,7 +83,7 @@ func TestAnEpisodesNamesStayTextAndFitSlack(t *testing.T) {
 }
 
 func TestAnIncidentsNamesStayTextAndFitSlack(t *testing.T) {
-	doubts := []projection.CoverageGap{"", projection.FeedGap, projection.NotBootstrapped, dip.FeedStalled, dip.NoPodCreates, dip.NeedsRefresh, dip.TooManyFlaps, dip.MayHaveRestarted}
+	doubts := []projection.CoverageGap{"", projection.FeedGap, projection.NotBootstrapped, dip.FeedStalled, dip.NoPodCreates, dip.NeedsRefresh, dip.TooManyFlaps, dip.MayHaveRestarted, projection.Unreadable}
 	forAwkwardNames(t, func(t *testing.T, r message.Renderer, name string) {
 		news := stormIncident(300, func(n int) string { return name + "/" + name + strconv.Itoa(n) })
 		news.Incident.Cluster, news.FeedBehindAt = name, at(500)

@@ -160,8 +160,8 @@ func decode(snapshots []*firestore.DocumentSnapshot, err error) ([]document.Docu
 			continue
 		}
 		var s stored
-		if err := snapshot.DataTo(&s); err != nil {
-			return nil, err
+		if snapshot.DataTo(&s) != nil {
+			s = withoutBody(snapshot)
 		}
 		docs = append(docs, document.Document{
 			Collection: document.Collection(snapshot.Ref.Parent.ID),
@@ -170,4 +170,17 @@ func decode(snapshots []*firestore.DocumentSnapshot, err error) ([]document.Docu
 		})
 	}
 	return docs, nil
+}
+
+// withoutBody keeps what it can of a document that has a field of the wrong type. With no format, it reads as damaged.
+func withoutBody(snapshot *firestore.DocumentSnapshot) stored {
+	data := snapshot.Data()
+	text := func(field string) string {
+		value, _ := data[field].(string)
+		return value
+	}
+	s := stored{Key: text("key"), Scope: text("scope"), Name: text("name"), Node: text("node"), Workload: text("workload"), App: text("app")}
+	s.Until, _ = data["until"].(time.Time)
+	s.Expires, _ = data["expires"].(time.Time)
+	return s
 }
