@@ -41,7 +41,7 @@ func (t table[R]) decodeOrStandIn(doc document.Document, record *R) (live, damag
 		return false, false, t.store.formats.checkKnown(doc)
 	default:
 		if t.store.unreadable != nil {
-			t.store.unreadable(Unreadable{Ref: doc.Ref(), Flaw: flaw})
+			t.store.unreadable(unreadableOf(doc, flaw))
 		}
 		*record = *new(R)
 		return standIn(doc, record, t.store.now()), true, nil

@@ -4,10 +4,12 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
 
+	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/incident"
@@ -33,6 +35,33 @@ const (
 type Unreadable struct {
 	document.Ref
 	Flaw Flaw
+	// fields are its indexed values, which say what it belongs to.
+	fields document.Fields
+}
+
+func unreadableOf(doc document.Document, flaw Flaw) Unreadable {
+	return Unreadable{Ref: doc.Ref(), Flaw: flaw, fields: doc.Fields}
+}
+
+// Episode is the ID of the episode that the record is part of, if any.
+func (u Unreadable) Episode() string {
+	id := u.Key
+	if u.Collection == document.Losses {
+		id = u.fields[document.Scope]
+	}
+	if _, err := projection.ParseEpisodeID(id); err != nil {
+		return ""
+	}
+	return id
+}
+
+// FamilyIn is the family of a dip's record, if that belongs to the cluster.
+func (u Unreadable) FamilyIn(cluster fact.Cluster) dip.Family {
+	family, inCluster := strings.CutPrefix(u.fields[document.Workload], scope(cluster))
+	if !inCluster || u.Collection != document.Dips {
+		return ""
+	}
+	return dip.Family(family)
 }
 
 // OnUnreadable has report called each time that a damaged record is met. It must be called before the store is used.
@@ -71,7 +100,7 @@ func isWhole[R any](doc document.Document, record *R) bool {
 	case *episode.Episode:
 		return r.ID != "" && !r.End.IsZero()
 	case *storedLoss:
-		return isRemoved || r.Episode != "" && r.Loss.Node != ""
+		return isRemoved || r.Episode != ""
 	case *storedDip:
 		return isRemoved || r.Dip != nil && len(r.Dip.Workloads) > 0 && r.Tracking.Family != "" && (!r.Dip.Open() || len(r.Dip.Counts) > 0)
 	case *incident.Incident:

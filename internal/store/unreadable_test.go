@@ -89,7 +89,8 @@ func TestADamagedPodRecordIsReportedAndStaysInDoubtUntilItIsListed(t *testing.T)
 			put(t, db, document.Pods, damaged)
 			inDoubt := map[string]time.Time{"good": {}, "bad": projection.Forever}
 			assert.Equal(t, inDoubt, unknownUntil(t, p.Store), c.body)
-			assert.Equal(t, store.Unreadable{Ref: doc.Ref(), Flaw: c.flaw}, reported, c.body)
+			assert.Equal(t, doc.Ref(), reported.Ref, c.body)
+			assert.Equal(t, c.flaw, reported.Flaw, c.body)
 
 			assert.Equal(t, []ingest.Result{{}}, apply(t, p, podFact("bad", fact.PodStatus, fact.Pod{Ready: fact.Ready})))
 			reported = store.Unreadable{}

@@ -43,8 +43,11 @@ type search struct {
 // Find returns the family's dips, and the unlisted records of its other hits, in order.
 func Find(evidence Evidence, rules Rules) []Dip {
 	replicas := make([]*replica, len(evidence.Pods))
+	storedHits, onUnreadableNode := hitsByNode(evidence.Stored), false
 	for i, pod := range evidence.Pods {
-		replicas[i] = newReplica(pod, evidence.Nodes[pod.Node], evidence.Feed)
+		node := evidence.nodeOf(pod, storedHits, rules.LookBack)
+		onUnreadableNode = onUnreadableNode || node.Unreadable
+		replicas[i] = newReplica(pod, node, evidence.Feed)
 	}
 	inferUnseen(replicas, evidence.Feed.Rollback.Start(), EventTime(evidence.Feed, evidence.Now))
 	foldGaps(replicas, evidence.Feed.DeclaredGaps)
@@ -62,7 +65,7 @@ func Find(evidence Evidence, rules Rules) []Dip {
 	}
 	s := &search{
 		Evidence: evidence, rules: rules, services: newServices(replicas), coveredUntil: map[Workload]time.Time{},
-		clock: newClock(evidence.Feed, evidence.Now, lastHit, rules.PulseGap), onUnreadableNode: evidence.isOnUnreadableNode(),
+		clock: newClock(evidence.Feed, evidence.Now, lastHit, rules.PulseGap), onUnreadableNode: onUnreadableNode,
 	}
 
 	hits = s.keepWhatIsForgotten(hits)

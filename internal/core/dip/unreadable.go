@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/placement"
 	"github.com/nodefall/nodefall/internal/core/projection"
 )
@@ -40,18 +41,39 @@ func (s *search) noteUnreadable(d *Dip) {
 	}
 }
 
-func (e Evidence) isOnUnreadableNode() bool {
-	return slices.ContainsFunc(e.Pods, func(pod *placement.Pod) bool { return e.Nodes[pod.Node].Unreadable })
+// nodeOf returns a Pod's Node. If that has no loss any more, since its record was damaged, a stored hit stands for the loss.
+// Otherwise a Pod that died without a word would count as ready again.
+func (e Evidence) nodeOf(pod *placement.Pod, stored map[string][]Hit, lookBack time.Duration) placement.Node {
+	node, hits := e.Nodes[pod.Node], stored[pod.Node]
+	if len(node.Losses) > 0 || len(hits) == 0 {
+		return node
+	}
+	// In a drain each Pod has its own time. A dip lists only so many hits, and the last stands for the rest.
+	h := hits[len(hits)-1]
+	if i := slices.IndexFunc(hits, func(h Hit) bool { return h.Pod == pod.Name }); i >= 0 {
+		h = hits[i]
+	}
+	loss := &fact.Loss{ID: h.Node, At: h.At, Cause: h.Cause}
+	return placement.ReduceNode(projection.Node{
+		Name: h.Node, Unreadable: true, Episodes: map[string]string{loss.ID: h.Episode},
+		Events: []fact.Event{{ID: loss.ID, Kind: fact.NodeLost, At: loss.At, Loss: loss}},
+	}, lookBack)
 }
 
-// hidesHit reports whether a damaged record keeps one of a stored dip's hits from being found again.
-func (s *search) hidesHit(d Dip) bool {
-	return slices.ContainsFunc(d.Hits, func(h Hit) bool {
-		// The next fact about a Node begins its record anew, without the loss.
-		if node, read := s.Nodes[h.Node]; read && len(node.Losses) == 0 {
-			return true
+func hitsByNode(dips []Dip) map[string][]Hit {
+	hits := map[string][]Hit{}
+	for i := range dips {
+		for _, h := range dips[i].Hits {
+			hits[h.Node] = append(hits[h.Node], h)
 		}
-		return slices.ContainsFunc(s.Unreadable, func(pod *placement.Pod) bool { return pod.Name == h.Pod })
+	}
+	return hits
+}
+
+// hidesHit reports whether a Pod's damaged record keeps one of a stored dip's hits from being found again.
+func (s *search) hidesHit(d Dip) bool {
+	return slices.ContainsFunc(s.Unreadable, func(pod *placement.Pod) bool {
+		return slices.ContainsFunc(d.Hits, func(h Hit) bool { return h.Pod == pod.Name && h.Node == pod.Node })
 	})
 }
 

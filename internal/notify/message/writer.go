@@ -106,13 +106,26 @@ func (w writer) obstacles(obstacles []fact.Obstacle, causes []fact.SchedulingCau
 
 // doubtLines says, for each doubt, whose counts it touches.
 func (w writer) doubtLines(services map[projection.CoverageGap][]string) (lines []string) {
-	for _, doubt := range slices.Sorted(maps.Keys(services)) {
+	doubts := slices.Sorted(maps.Keys(services))
+	if len(doubts) > maxDoubts {
+		// Those that do not fit share a line that gives no reason.
+		var rest []string
+		extra := len(doubts) - maxDoubts + 1
+		for _, doubt := range doubts[:extra] {
+			rest = append(rest, services[doubt]...)
+		}
+		services[""], doubts = rest, append([]projection.CoverageGap{""}, doubts[extra:]...)
+	}
+	for _, doubt := range doubts {
 		names := services[doubt]
 		who := w.firstOf(w.name(names[0]), len(names))
 		lines = append(lines, fmt.Sprintf(w.say.incompleteBecause, who, w.text(wordsFor(w.say.doubts, doubt))))
 	}
 	return lines
 }
+
+// maxDoubts bounds the lines that say why counts are incomplete.
+const maxDoubts = 6
 
 // sharedNodeLine is empty unless the outage was one of too few Pods. Sharing a Node slows no replacement.
 func (w writer) sharedNodeLine(service, node string, outage dip.Outage) string {
