@@ -60,6 +60,9 @@ func (s *Starter) signal(ctx context.Context, results []ingest.Result) error {
 	for _, result := range results {
 		wakes = append(wakes, result.Wakes...)
 		placed = append(placed, result.Placed...)
+		if result.FullNode != "" {
+			s.log.Warn("a Node name was lost too often to keep, so its oldest recent losses are no longer worked out", "node", result.FullNode)
+		}
 	}
 	if err := s.Wake(ctx, wakes); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"github.com/nodefall/nodefall/activities"
+	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/text/markdown"
 	"github.com/nodefall/nodefall/workflows"
 )
@@ -34,6 +35,19 @@ func (w *Worker) runMaintenance(ctx context.Context) {
 			sweep.Reset(sweepEvery)
 		case <-listen:
 			w.do(ctx, "look for silent feeds", taskTimeout, w.noticeSilence)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// keepExpiringLeftovers runs apart from the other maintenance, since one pass can take long.
+// The first comes soon, because a worker on a Spot Node may never be a day old.
+func (w *Worker) keepExpiringLeftovers(ctx context.Context) {
+	for pause := sweepEvery; ; pause = ingest.LeftoversEvery {
+		select {
+		case <-time.After(pause):
+			w.do(ctx, "expire the records of what has gone unseen", rebuildTimeout, w.activities.Projector.ExpireLeftovers)
 		case <-ctx.Done():
 			return
 		}

@@ -23,6 +23,8 @@ type Result struct {
 	Duplicate bool
 	// Unresolved is set for the loss of a VM that matches no cluster yet. Its wait is stored.
 	Unresolved bool
+	// FullNode names the fact's Node if its record was full, and dropped a loss that later facts could still have corrected.
+	FullNode string
 	// Placed holds the IDs of the waiting losses whose Node this fact made known. Their waits may be removed once Wakes are sent.
 	Placed []string
 	// Wakes are the same for a redelivery, since the first delivery may have died before signalling.
@@ -88,6 +90,8 @@ type item struct {
 	life projection.Life
 	// namesOwner is set for the first of a Pod's facts to give its owner, which brings all its past into a service.
 	namesOwner bool
+	// repeat is zero unless the fact says again what earlier ones of its Pod did.
+	repeat projection.Repeat
 	// hitAt is the time of the first loss that may have hit the Pod, if this fact bears on that.
 	hitAt time.Time
 	// foundBy is set for the loss of a waiting VM, which joined the batch since that fact names its Node.
@@ -144,7 +148,7 @@ func (it *item) note(outcome projection.Outcome) (changed bool) {
 }
 
 func (b *batch) applyPods(ctx context.Context) error {
-	groups := map[bool]map[string][]*item{false: {}, true: {}}
+	var ofPods []*item
 	for _, it := range b.items {
 		if it.Source == fact.FromCompute {
 			continue
@@ -153,19 +157,28 @@ func (b *batch) applyPods(ctx context.Context) error {
 			return err
 		}
 		if it.Rejected == "" && it.Kind.AboutPod() {
-			group, key := groups[it.UID == ""], projection.PodKey(it.Fact)
-			group[key] = append(group[key], it)
+			ofPods = append(ofPods, it)
 		}
+	}
+	if err := b.findRepeats(ctx, ofPods); err != nil {
+		return err
+	}
+	groups := map[bool]map[string][]*item{false: {}, true: {}}
+	for _, it := range ofPods {
+		group, key := groups[it.UID == ""], it.podKey()
+		group[key] = append(group[key], it)
 	}
 	for uidless, group := range groups {
 		err := b.Store.UpdatePods(ctx, uidless, slices.Sorted(maps.Keys(group)), func(key string, pod *projection.Pod) (changed bool) {
 			for _, it := range group[key] {
-				changed = it.note(pod.Add(it.Fact)) || changed
+				changed = it.note(it.addTo(pod)) || changed
 			}
 			life := pod.Life()
 			for _, it := range group[key] {
-				it.life = life
-				it.namesOwner = pod.OwnerNamedBy() == it.ID
+				if !it.sharesRecord() {
+					it.life, it.repeat = life, pod.RepeatOf(it.Event)
+					it.namesOwner = pod.OwnerNamedBy() == it.ID
+				}
 			}
 			return changed
 		})
@@ -197,7 +210,7 @@ func (b *batch) locate(ctx context.Context, event *item) error {
 	})
 	for _, pod := range pods {
 		if slices.ContainsFunc(pod.Events, func(e fact.Event) bool { return e.ID == event.ID }) {
-			event.life = pod.Life()
+			event.life, event.repeat = pod.Life(), pod.RepeatOf(event.Event)
 		}
 	}
 	return err

@@ -85,9 +85,20 @@ func (b *batch) writeNodes(ctx context.Context, changes nodeChanges) error {
 		if feed := b.feeds[node.Cluster]; feed != nil && changed && !feed.Newest.IsZero() {
 			node.Forget(feed.Newest.Add(-b.NodeRetention))
 		}
+		if changed {
+			b.compact(node, change.items)
+		}
 		b.nodes[key] = *node
 		return changed
 	})
+}
+
+// compact bounds a record, and has a fact that filled it tell if a recent loss had to go.
+func (b *batch) compact(node *projection.Node, items []*item) {
+	dropped, feed := node.Compact(), b.feeds[node.Cluster]
+	if feed != nil && dropped.After(feed.staleBefore) && len(items) > 0 {
+		items[0].FullNode = projection.NodeKey(node.Cluster, node.Name)
+	}
 }
 
 // applyVMs gives each lost VM its cluster, and records the loss on that cluster's Node.

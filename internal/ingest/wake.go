@@ -49,6 +49,8 @@ func (w waker) mayChange(it *item, loss placement.Loss) bool {
 		return true // However old the loss is, its message must stop saying that the Node is there.
 	case loss.At.Before(w.feeds[it.Cluster].staleBefore):
 		return false
+	case it.repeat.From.After(loss.Reach().To), it.repeat.IsIdle():
+		return false
 	case it.Kind.AboutNode():
 		return !it.At.After(loss.Generation.Ended)
 	case loss.Gradual() && loss.Ended().IsZero():

@@ -28,6 +28,7 @@ func (b *batch) wakeFollowers(ctx context.Context, cluster fact.Cluster, items [
 	for _, it := range items {
 		switch {
 		case it.Kind == fact.Pulse || it.Kind == fact.BodilessCall || !followed.Follows(it.mattersSince()):
+		case it.repeat.IsIdle():
 		case it.Kind.AboutNode():
 			it.tell(follow.News{Node: it.Name})
 		case it.Name == "":

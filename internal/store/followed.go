@@ -15,6 +15,10 @@ import (
 // These records tell a starter which facts anybody is waiting for. A worker writes one before it
 // reads the facts, and a starter reads it after it has written them, so no fact can slip between the two.
 
+// maxWaits bounds those of a cluster whose feed has stalled while its VMs go on being lost.
+// An episode past it stays provisional until a fact about it comes.
+const maxWaits = 1000
+
 // FollowedCluster says what a cluster's workflows are waiting for.
 type FollowedCluster struct {
 	// Cluster is empty if nothing has followed it yet.
@@ -42,6 +46,20 @@ func (c *FollowedCluster) SetWait(workflow string, at time.Time) {
 		c.Waits = map[string]time.Time{}
 	}
 	c.Waits[workflow] = at
+	if len(c.Waits) > maxWaits {
+		delete(c.Waits, c.oldestEpisode())
+	}
+}
+
+// oldestEpisode is the one that waits for the earliest time.
+func (c *FollowedCluster) oldestEpisode() (oldest string) {
+	earliest := projection.Forever
+	for workflow, at := range c.Waits {
+		if _, err := projection.ParseEpisodeID(workflow); err == nil && !at.After(earliest) {
+			oldest, earliest = workflow, at
+		}
+	}
+	return oldest
 }
 
 // FollowedFamily says which facts about a family may change its dips.

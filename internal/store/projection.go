@@ -44,7 +44,7 @@ func (s *Store) nodes() table[projection.Node] {
 	return table[projection.Node]{s, document.Nodes, func(node *projection.Node) document.Document {
 		return document.Document{
 			Fields: document.Fields{document.Scope: scope(node.Cluster), document.Name: node.Name},
-			Until:  node.Until(), Expires: s.expiry(node.Until(), s.options.NodeRetention),
+			Until:  node.Until(), Expires: s.expiry(node.KeptFrom(), s.options.NodeRetention),
 		}
 	}}
 }

@@ -176,8 +176,8 @@ func (p *player) tellHeartbeats(node string, at time.Time) {
 		return
 	}
 	for _, pod := range p.podsOn(node, renewed, at) {
-		for _, e := range pod.Events {
-			if e.Kind == fact.PodStatus && (e.Pod.Running || e.Pod.Ready == fact.Ready) && e.At.Before(at) {
+		for _, e := range pod.EventsIn(projection.Interval{To: at}) {
+			if e.Kind == fact.PodStatus && (e.Pod.Running || e.Pod.Ready == fact.Ready) {
 				p.tracker.Observe(at, drain.Heartbeat{Node: node, At: e.At})
 			}
 		}

@@ -128,11 +128,15 @@ func (ev *evidence) readDips(ctx context.Context) error {
 // keepDips adds the subject's own to those that are known.
 func (ev *evidence) keepDips(dips []dip.Dip) {
 	s := ev.subject
+	known := map[string]bool{}
+	for _, d := range ev.dips {
+		known[d.Tracking.ID] = true
+	}
 	for _, d := range dips {
 		isOwn := slices.ContainsFunc(d.Workloads, func(w dip.Workload) bool { return ev.owns(d.Namespace, w.Kind, w.Name) })
 		isSoNamed := d.Service == s.name.name && s.allows(d.Namespace, d.Kind())
-		isKnown := slices.ContainsFunc(ev.dips, func(known dip.Dip) bool { return known.Tracking.ID == d.Tracking.ID })
-		if (isOwn || isSoNamed) && !isKnown {
+		if (isOwn || isSoNamed) && !known[d.Tracking.ID] {
+			known[d.Tracking.ID] = true
 			d.CatchUp(ev.feed)
 			ev.dips = append(ev.dips, d)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/nodefall/nodefall/internal/cli/replay"
@@ -133,8 +134,9 @@ func newReplayed(result *replay.Result, meter *measure.Meter) replayed {
 
 // incidentOf is the last of the cluster's incidents to have begun by the outage's start. They are in order.
 func incidentOf(outage dip.Dip, incidents []incident.Incident) string {
-	for _, i := range slices.Backward(incidents) {
-		if i.ClusterID() == outage.ClusterID() && !i.Start.After(outage.From) {
+	begun := sort.Search(len(incidents), func(i int) bool { return incidents[i].Start.After(outage.From) })
+	for _, i := range slices.Backward(incidents[:begun]) {
+		if i.ClusterID() == outage.ClusterID() {
 			return i.ID
 		}
 	}

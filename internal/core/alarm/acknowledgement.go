@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodefall/nodefall/internal/core/bulk"
 	"github.com/nodefall/nodefall/internal/core/dip"
 )
 
@@ -63,5 +64,8 @@ func (list Acknowledgements) Acknowledge(outages []Status, by string, now time.T
 // With returns the list with more acknowledgements.
 func (list Acknowledgements) With(added Acknowledgements) Acknowledgements {
 	all := slices.Concat(list, added)
-	return all[max(len(all)-maxAcknowledgements, 0):]
+	slices.Reverse(all)
+	all = bulk.First(all, maxAcknowledgements, bulk.Record)
+	slices.Reverse(all)
+	return all
 }

@@ -9,9 +9,6 @@ import (
 	"github.com/nodefall/nodefall/internal/core/projection"
 )
 
-// maxKnown keeps a delivery record under Firestore's size limit. A service past it is not noticed to fall again.
-const maxKnown = 1000
-
 // Audience is what one group has been told of one incident, in one channel.
 type Audience struct {
 	// Group is empty for the outages that have no owner. Those notify the channel, and mention nobody.

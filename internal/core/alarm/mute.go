@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodefall/nodefall/internal/core/bulk"
 	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/fact"
 )
@@ -87,8 +88,8 @@ func (mutes Mutes) With(added Mute) (Mutes, error) {
 		return mutes, err
 	}
 	kept := slices.DeleteFunc(mutes.Active(added.At), func(m Mute) bool { return m.Pattern == added.Pattern && m.Cluster == added.Cluster })
-	if len(kept) >= maxMutes {
-		return mutes, fmt.Errorf("%w over %d patterns at once: use a wider one, such as NAMESPACE/*", ErrBadMute, maxMutes)
+	if len(kept) >= maxMutes || bulk.Of(kept) >= bulk.Record {
+		return mutes, fmt.Errorf("%w over %d patterns at once: use a wider one, such as NAMESPACE/*", ErrBadMute, len(kept))
 	}
 	return append(kept, added), nil
 }

@@ -28,6 +28,8 @@ type news struct {
 	respondedAt time.Time
 	// muted is the audience's Muted from now on.
 	muted []Subject
+	// hasRoom is set if the audience could learn of a further service.
+	hasRoom bool
 	// unwatched are the services for which an alarm about others does not speak: they were acknowledged, or muted.
 	unwatched []Subject
 
@@ -96,8 +98,10 @@ func (p Policy) newsForEachGroup(s Situation) []news {
 		byGroup[outage.Group].add(outage, s)
 	}
 	var all []news
+	hasRoom := roomIn(s.Told)
 	for _, group := range slices.Sorted(maps.Keys(byGroup)) {
 		n := byGroup[group]
+		n.hasRoom = hasRoom(&n.audience)
 		n.reason, n.about = p.whatIsNew(*n, s)
 		all = append(all, *n)
 	}
@@ -153,7 +157,7 @@ func (n news) sortOut(now time.Time) (again, further, worse []Status) {
 		switch {
 		case isKnown && (hasRelapsed || !a.hasHeardOf(outage, n.all)):
 			again = append(again, outage)
-		case !isKnown && !inSameStorm && len(a.Known) < maxKnown:
+		case !isKnown && !inSameStorm && n.hasRoom:
 			further = append(further, outage)
 		case outage.Outage.Severity() > worstKnown.Severity():
 			worse = append(worse, outage)

@@ -109,6 +109,8 @@ func (p Policy) Decide(s Situation) Decision {
 		all := due[byUrgency[i]]
 		decision.notify(all[:min(len(all), maxGroups)], s.Now)
 	}
+	fit(decision.Told)
+	fit(decision.ToldAfter)
 	return decision
 }
 

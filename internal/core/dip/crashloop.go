@@ -36,18 +36,15 @@ func (r *replica) dropFalseStarts() {
 
 // startedBefore is when the Pod was created or, if a loss took it before t, had to start again.
 func (r *replica) startedBefore(t time.Time) time.Time {
-	started := r.Created
-	for _, loss := range r.losses {
-		if down := loss.DownAt(r.Pod); down.Before(t) {
-			started = projection.Latest(started, down)
-		}
+	if earlier, _ := slices.BinarySearchFunc(r.downs, t, time.Time.Compare); earlier > 0 {
+		return projection.Latest(r.Created, r.downs[earlier-1])
 	}
-	return started
+	return r.Created
 }
 
 func (r *replica) crashLoopedIn(from, to time.Time) bool {
 	span := projection.Interval{From: from, To: to}
-	return slices.ContainsFunc(r.Events, func(e fact.Event) bool { return e.Pod.Held == fact.CrashLoop && span.Contains(e.At) })
+	return slices.ContainsFunc(r.EventsIn(span), func(e fact.Event) bool { return e.Pod.Held == fact.CrashLoop })
 }
 
 // awaitTrials holds back the all-clear of a dip that has ended, until the Pods that came out of a crash loop have stayed ready.

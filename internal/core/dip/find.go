@@ -53,7 +53,8 @@ func Find(evidence Evidence, rules Rules) []Dip {
 	foldGaps(replicas, evidence.Feed.DeclaredGaps)
 	var hits []hit
 	for _, r := range replicas {
-		hits = append(hits, r.hits()...)
+		r.taken = r.hits()
+		hits = append(hits, r.taken...)
 	}
 	hits = slices.DeleteFunc(hits, func(h hit) bool { return h.at.Before(evidence.Since) })
 	slices.SortFunc(hits, func(a, b hit) int {

@@ -47,6 +47,10 @@ func (s *search) knownFrom(d Dip, expiredBefore time.Time) (known time.Time) {
 			known = projection.Latest(known, pod.Forgotten.To.Add(time.Microsecond))
 		}
 	}
+	for _, h := range d.Hits {
+		node := s.Nodes[h.Node]
+		known = projection.Latest(known, node.ForgottenUntil(h.At, h.Episode))
+	}
 	return known
 }
 
@@ -82,8 +86,12 @@ func (s *search) resume(stored Dip, from time.Time) Dip {
 
 	d.Tracking = later.Tracking
 	d.Tracking.ID, d.Tracking.Shares = stored.Tracking.ID, slices.Clone(stored.Tracking.Shares)
+	positions := map[shareKey]int{}
+	for i, share := range d.Tracking.Shares {
+		positions[shareKey{share.Episode, share.Workload}] = i
+	}
 	for _, share := range later.Tracking.Shares {
-		if known := d.shareOf(share.Episode, share.Workload); share.Pods > known.Pods {
+		if known := d.shareOf(shareKey{share.Episode, share.Workload}, positions); share.Pods > known.Pods {
 			*known = share
 		}
 	}

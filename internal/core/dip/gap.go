@@ -75,6 +75,7 @@ func (r *replica) fold(gaps foldedGaps) {
 		*t = gaps.date(*t)
 	}
 	r.serving = slices.DeleteFunc(r.serving, func(s projection.Interval) bool { return !s.To.After(s.From) })
+	r.dateDowns()
 }
 
 // beforeGaps moves a time that is in a gap back to its start, so that a gap is always read whole.

@@ -20,6 +20,7 @@ func describeHits(d *Dip, hits []hit) {
 		pod     *replica
 	}
 	counted := map[sharedPod]bool{}
+	shares := map[shareKey]int{}
 	for _, h := range hits {
 		d.Hits = append(d.Hits, Hit{At: h.at, Pod: h.Name, Node: h.Node, Cause: h.loss.Cause, Episode: h.loss.Episode})
 		// A shutdown can lead its notice, and so can the dip's end. Later facts about the hit go by the loss's time.
@@ -27,7 +28,7 @@ func describeHits(d *Dip, hits []hit) {
 		if !slices.Contains(d.Causes, h.loss.Cause) {
 			d.Causes = append(d.Causes, h.loss.Cause)
 		}
-		share := d.shareOf(h.loss.Episode, h.workload())
+		share := d.shareOf(shareKey{h.loss.Episode, h.workload()}, shares)
 		share.ReplacementsHit = share.ReplacementsHit || h.Placed.After(d.From)
 		if h.draining {
 			share.Draining++
@@ -40,14 +41,18 @@ func describeHits(d *Dip, hits []hit) {
 	d.boundHits()
 }
 
-func (d *Dip) shareOf(episode string, w Workload) *Share {
-	shares := &d.Tracking.Shares
-	i := slices.IndexFunc(*shares, func(s Share) bool { return s.Episode == episode && s.Workload == w })
-	if i < 0 {
-		i = len(*shares)
-		*shares = append(*shares, Share{Episode: episode, Workload: w})
+type shareKey struct {
+	episode  string
+	workload Workload
+}
+
+// shareOf adds the share if it is new. positions has those that the dip holds.
+func (d *Dip) shareOf(key shareKey, positions map[shareKey]int) *Share {
+	if _, known := positions[key]; !known {
+		positions[key] = len(d.Tracking.Shares)
+		d.Tracking.Shares = append(d.Tracking.Shares, Share{Episode: key.episode, Workload: key.workload})
 	}
-	return &(*shares)[i]
+	return &d.Tracking.Shares[positions[key]]
 }
 
 // boundHits keeps the first hits and the latest episodes.

@@ -134,7 +134,7 @@ func (o *obstacles) follow(pod *replica) Replacement {
 // checkOldPod notices a hit Pod that is not replaced because its object is still there.
 // If the Pod is starting again where it was, then what holds that up is the obstacle.
 func (o *obstacles) checkOldPod(p *place) {
-	for _, e := range slices.Backward(p.pod.Events) {
+	for _, e := range slices.Backward(p.pod.EventsIn(projection.Interval{From: p.vacantSince, To: o.span.To})) {
 		if e.Pod.Held != "" && e.At.After(p.vacantSince) && e.At.Before(projection.Earliest(p.pod.leftAt, o.span.To)) {
 			o.note(e.Pod.Held, e.At, p.pod.leftAt.Equal(projection.Forever))
 			return

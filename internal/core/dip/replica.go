@@ -3,6 +3,7 @@ package dip
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -23,7 +24,11 @@ type replica struct {
 	*placement.Pod
 	node   placement.Node
 	losses []*placement.Loss
-	// serving are the stretches in which it counts as ready.
+	// downs are the times at which those took it out of service, in order.
+	downs []time.Time
+	// taken holds its hits, once nothing more will move them.
+	taken []hit
+	// serving are the stretches in which it counts as ready, in order.
 	serving []projection.Interval
 	// trials are the times at which it came out of a crash loop and began to serve.
 	trials []time.Time
@@ -54,6 +59,7 @@ type hit struct {
 // newReplica counts a bound Pod as ready if the feed has no readiness.
 func newReplica(pod *placement.Pod, node placement.Node, feed *projection.Feed) *replica {
 	r := &replica{Pod: pod, node: node, losses: node.LossesOf(pod)}
+	r.dateDowns()
 	r.serving = r.readyStretches()
 	r.dropFalseStarts()
 	switch {
@@ -64,6 +70,14 @@ func newReplica(pod *placement.Pod, node placement.Node, feed *projection.Feed) 
 	}
 	r.leftAt = projection.Earliest(projection.Earliest(r.Terminating, r.Ended), r.orphanedAt())
 	return r
+}
+
+func (r *replica) dateDowns() {
+	r.downs = make([]time.Time, len(r.losses))
+	for i, loss := range r.losses {
+		r.downs[i] = loss.DownAt(r.Pod)
+	}
+	slices.SortFunc(r.downs, time.Time.Compare)
 }
 
 func (r *replica) workload() Workload { return Workload{Kind: r.Owner.Kind, Name: r.Owner.Name} }
@@ -83,6 +97,9 @@ func (r *replica) firstReady() time.Time {
 }
 
 func (r *replica) hits() []hit {
+	if r.taken != nil {
+		return r.taken
+	}
 	hits := make([]hit, len(r.losses))
 	for i, loss := range r.losses {
 		h := hit{replica: r, loss: loss, at: r.folded.date(loss.DownAt(r.Pod))}
@@ -93,11 +110,9 @@ func (r *replica) hits() []hit {
 		if !loss.Gradual() {
 			earliest, h.wasLeaving = h.at.Add(-unreadyGrace), r.Terminating.Before(h.at)
 		}
-		for _, s := range slices.Backward(r.serving) {
-			if !h.draining && !s.To.Before(earliest) && !s.To.After(h.at) {
-				h.at, h.wasServing = s.To, true
-				break
-			}
+		ended := sort.Search(len(r.serving), func(i int) bool { return r.serving[i].To.After(h.at) })
+		if !h.draining && ended > 0 && !r.serving[ended-1].To.Before(earliest) {
+			h.at, h.wasServing = r.serving[ended-1].To, true
 		}
 		hits[i] = h
 	}
@@ -106,9 +121,13 @@ func (r *replica) hits() []hit {
 
 // downSince is when a loss took the Pod, if it had not served again before t, and otherwise Forever.
 func (r *replica) downSince(t time.Time) time.Time {
-	for _, h := range r.hits() {
-		cameBack := slices.ContainsFunc(r.serving, func(s projection.Interval) bool { return !s.From.Before(h.at) && s.From.Before(t) })
-		if !h.draining && h.at.Before(t) && !cameBack {
+	var lastBack time.Time
+	if begun := sort.Search(len(r.serving), func(i int) bool { return !r.serving[i].From.Before(t) }); begun > 0 {
+		lastBack = r.serving[begun-1].From
+	}
+	hits := r.hits()
+	for i := range hits {
+		if h := &hits[i]; h.at.After(lastBack) && h.at.Before(t) && !h.draining {
 			return h.at
 		}
 	}
@@ -143,15 +162,19 @@ func (r *replica) readyStretches() []projection.Interval {
 // eventsWithReturns adds a Ready for each time that the Pod's Node came back before anybody had marked
 // the Pod unready. Its kubelet then has nothing to correct, and the Pod would stay down for ever.
 func (r *replica) eventsWithReturns() []fact.Event {
-	events := r.Events
+	var returns []fact.Event
 	for _, loss := range r.losses {
 		down := loss.DownAt(r.Pod)
 		if loss.Back.IsZero() || !r.ReadyAt(down) || r.TurnsUnreadyIn(projection.Interval{From: down, To: loss.Back.Add(unreadyGrace)}) {
 			continue
 		}
-		events = append(slices.Clone(events), fact.Event{At: loss.Back, Pod: &fact.Pod{Ready: fact.Ready}})
-		slices.SortStableFunc(events, fact.Compare)
+		returns = append(returns, fact.Event{At: loss.Back, Pod: &fact.Pod{Ready: fact.Ready}})
 	}
+	if len(returns) == 0 {
+		return r.Events
+	}
+	events := slices.Concat(r.Events, returns)
+	slices.SortStableFunc(events, fact.Compare)
 	return events
 }
 
@@ -176,10 +199,8 @@ func (r *replica) boundStretches() []projection.Interval {
 func (r *replica) stopsCountingAt(t time.Time) time.Time {
 	generation, _ := projection.GenerationAt(r.node.Generations, t)
 	stop := projection.Earliest(generation.Ended, projection.Earliest(r.Terminating, r.Ended))
-	for _, loss := range r.losses {
-		if down := loss.DownAt(r.Pod); !down.Before(t) {
-			stop = projection.Earliest(stop, down)
-		}
+	if next, _ := slices.BinarySearchFunc(r.downs, t, time.Time.Compare); next < len(r.downs) {
+		stop = projection.Earliest(stop, r.downs[next])
 	}
 	return stop
 }

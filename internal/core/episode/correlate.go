@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodefall/nodefall/internal/core/bulk"
 	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/placement"
@@ -245,7 +246,7 @@ func (c *correlation) describe(node string, placed placement.Loss, victims []*pl
 		}
 	}
 	slices.SortFunc(loss.Pods, ComparePods)
-	loss.Pods = loss.Pods[:min(len(loss.Pods), MaxPodsPerLoss)]
+	loss.Pods = bulk.First(loss.Pods, MaxPodsPerLoss, bulk.Record)
 	return loss
 }
 

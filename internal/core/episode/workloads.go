@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodefall/nodefall/internal/core/bulk"
 	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/placement"
@@ -141,5 +142,5 @@ func nodesOf(e Episode, rows map[string]bool) (nodes []string) {
 func keepWorst(e Episode, rows []workload.Row) []workload.Row {
 	rows = slices.DeleteFunc(rows, func(r workload.Row) bool { return r.Service == nil })
 	slices.SortFunc(rows, workload.Compare)
-	return RollUp(e, rows[:min(len(rows), MaxVerdicts)])
+	return RollUp(e, bulk.First(rows, MaxVerdicts, bulk.Record))
 }

@@ -11,6 +11,9 @@ import (
 // longestIntake is how long an incident takes new outages, so that one which never ends does not hide all later ones.
 const longestIntake = 24 * time.Hour
 
+// maxRelated bounds the incidents from which one remembers taking outages over. The latest stay.
+const maxRelated = 100
+
 // Group is an incident and its outages, in order.
 type Group struct {
 	Incident
@@ -45,6 +48,7 @@ func Regroup(outages []dip.Dip, stored []Incident, quiet time.Duration) []Group 
 		}
 		g.ShortID = projection.ShortID(g.ID)
 		g.Related = slices.DeleteFunc(sortedOnce(slices.Concat(g.Related, g.formerIDs())), func(id string) bool { return id == g.ID })
+		g.Related = g.Related[max(len(g.Related)-maxRelated, 0):]
 	}
 	for _, i := range stored {
 		if free[i.ID].ID != "" {

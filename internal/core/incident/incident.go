@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodefall/nodefall/internal/core/bulk"
 	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
@@ -91,9 +92,9 @@ func sumUp(outages []dip.Dip) Incident {
 		i.End = time.Time{}
 	}
 	i.Services, i.Episodes = sortedOnce(i.Services), sortedOnce(i.Episodes)
-	i.ServicesOmitted = max(len(i.Services)-maxNames, 0)
-	i.Services = i.Services[:len(i.Services)-i.ServicesOmitted]
-	i.Episodes = i.Episodes[:min(len(i.Episodes), maxNames)]
+	named := bulk.First(i.Services, maxNames, bulk.Record/2)
+	i.Services, i.ServicesOmitted = named, len(i.Services)-len(named)
+	i.Episodes = bulk.First(i.Episodes, maxNames, bulk.Record/2)
 	return i
 }
 

@@ -12,8 +12,12 @@ import (
 	"github.com/nodefall/nodefall/internal/core/projection"
 )
 
-// maxPages bounds a log. The oldest pages go first, once they are finished.
-const maxPages = 50
+const (
+	// maxPages bounds a log. The oldest pages go first, once they are finished.
+	maxPages = 50
+	// maxUnfinished bounds that of a service which flaps while its receiver takes triggers and refuses resolves.
+	maxUnfinished = 500
+)
 
 // LogID names one service at one receiver.
 type LogID struct {
@@ -150,9 +154,19 @@ func (l *Log) open(outage alarm.Status, s Situation) {
 		Key: "nodefall-" + id[:20], Incident: s.Incident, OpenedAt: s.Now,
 		From: outage.From, Outage: outage.Outage, Reopened: l.hasPaged(outage),
 	})
-	if i := slices.IndexFunc(l.Pages, func(p Page) bool { return p.Finished() }); i >= 0 && len(l.Pages) > maxPages {
-		l.Pages = slices.Delete(l.Pages, i, i+1)
-	}
+	l.dropOldest()
+}
+
+func (l *Log) dropOldest() {
+	extra := len(l.Pages) - maxPages
+	l.Pages = slices.DeleteFunc(l.Pages, func(p Page) bool {
+		if extra <= 0 || !p.Finished() {
+			return false
+		}
+		extra--
+		return true
+	})
+	l.Pages = l.Pages[max(len(l.Pages)-maxUnfinished, 0):]
 }
 
 // hasPaged reports whether a page that has ended, and that the receiver has or will get, was of an outage that lasts.

@@ -60,19 +60,28 @@ func (p *Pod) On(g projection.Generation, t time.Time) bool {
 
 // ReadyAt reports whether the Pod was last reported ready, and had not been told to go, at t.
 func (p *Pod) ReadyAt(t time.Time) bool {
-	ready := false
-	for _, e := range p.Events {
-		if e.Pod.Ready != "" && !e.At.After(t) {
-			ready = e.Pod.Ready == fact.Ready
+	earlier := p.EventsIn(projection.Interval{To: t.Add(time.Nanosecond)})
+	for _, e := range slices.Backward(earlier) {
+		if e.Pod.Ready != "" {
+			return e.Pod.Ready == fact.Ready && p.Terminating.After(t) && p.Ended.After(t)
 		}
 	}
-	return ready && p.Terminating.After(t) && p.Ended.After(t)
+	return false
 }
 
 // TurnsUnreadyIn reports whether the Pod was reported not ready, or stopped, in that time.
 func (p *Pod) TurnsUnreadyIn(in projection.Interval) bool {
-	reported := slices.ContainsFunc(p.Events, func(e fact.Event) bool { return e.Pod.Ready == fact.NotReady && in.Contains(e.At) })
+	reported := slices.ContainsFunc(p.EventsIn(in), func(e fact.Event) bool { return e.Pod.Ready == fact.NotReady })
 	return reported || in.Contains(p.Terminating) || in.Contains(p.Ended)
+}
+
+// EventsIn returns the events whose times an interval contains.
+func (p *Pod) EventsIn(in projection.Interval) []fact.Event {
+	from := func(events []fact.Event, t time.Time) int {
+		return sort.Search(len(events), func(i int) bool { return !events[i].At.Before(t) })
+	}
+	later := p.Events[from(p.Events, in.From):]
+	return later[:from(later, in.To)]
 }
 
 // Node is what the events of a Node name add up to.
@@ -90,6 +99,19 @@ type Node struct {
 
 // LossesIn returns the Node's losses in one episode.
 func (n *Node) LossesIn(episode string) []Loss { return n.byEpisode[episode] }
+
+// ForgottenUntil is for a hit at a time, in an episode. If the record has had to drop its loss, it returns the
+// time of the oldest that is left, and otherwise zero.
+func (n *Node) ForgottenUntil(hit time.Time, episode string) time.Time {
+	if len(n.Losses) < projection.FewestInFullNode {
+		return time.Time{}
+	}
+	// Within its episode, late facts can move a loss a little.
+	if oldest := n.Losses[0]; hit.Before(oldest.At) && (oldest.Episode != episode || hit.Before(oldest.Reach().From)) {
+		return oldest.At
+	}
+	return time.Time{}
+}
 
 // LossesNear returns, oldest first, the losses whose Reach has an instant in common with a time.
 func (n *Node) LossesNear(in projection.Interval) []*Loss {

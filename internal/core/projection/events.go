@@ -25,9 +25,18 @@ const (
 	Conflict          // the record has other content under the same ID, and keeps that
 )
 
+// longestSearch is how many of the nearest events insert looks through for the same ID. Only a
+// long history has more, and the IDs of its events are made from their times.
+const longestSearch = 300
+
 // insert adds e to events, which are sorted.
 func insert(events *[]fact.Event, e fact.Event) Outcome {
-	for _, held := range *events {
+	i, _ := slices.BinarySearchFunc(*events, e, fact.Compare)
+	candidates := *events
+	if len(candidates) > longestSearch {
+		candidates = candidates[max(i-longestSearch/2, 0):min(i+longestSearch/2, len(candidates))]
+	}
+	for _, held := range candidates {
 		if held.ID != e.ID {
 			continue
 		}
@@ -36,7 +45,6 @@ func insert(events *[]fact.Event, e fact.Event) Outcome {
 		}
 		return Conflict
 	}
-	i, _ := slices.BinarySearchFunc(*events, e, fact.Compare)
 	*events = slices.Insert(*events, i, e)
 	return Added
 }
@@ -55,30 +63,6 @@ func isFormat1Of(held, e fact.Event) bool {
 		pod.Owner = fact.Owner{Kind: fact.ReplicaSet, Name: pod.Owner.Name + "-" + e.Pod.Owner.Template}
 	}
 	return reflect.DeepEqual(*held.Pod, pod)
-}
-
-// dropMiddle removes one of the events that match, if there are more than limit of them.
-// The first and the last halves stay, and are the same whatever order the events came in.
-func dropMiddle(events *[]fact.Event, limit int, matches func(fact.Event) bool) (dropped fact.Event, ok bool) {
-	if len(*events) <= limit {
-		return dropped, false
-	}
-	count, middle := 0, 0
-	for i, e := range *events {
-		if !matches(e) {
-			continue
-		}
-		if count == limit/2 {
-			middle = i
-		}
-		count++
-	}
-	if count <= limit {
-		return dropped, false
-	}
-	dropped = (*events)[middle]
-	*events = slices.Delete(*events, middle, middle+1)
-	return dropped, true
 }
 
 // Earliest returns the earlier of two times.

@@ -2,7 +2,6 @@ package projection
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"sort"
 	"time"
@@ -10,12 +9,8 @@ import (
 	"github.com/nodefall/nodefall/internal/core/fact"
 )
 
-const (
-	// maxNodeEvents bounds the record of a name that is reused many times a day.
-	maxNodeEvents = 1000
-	// nearEvents on each side of a loss are many more than its reports and those of its neighbours.
-	nearEvents = 24
-)
+// nearEvents on each side of a loss are many more than its reports and those of its neighbours.
+const nearEvents = 24
 
 // Node is the record of one Node name.
 type Node struct {
@@ -41,12 +36,6 @@ func (n *Node) Add(f fact.Fact, bucket time.Duration) Outcome {
 		}
 	}
 	outcome := insert(&n.Events, f.Event)
-	if len(n.Events) > maxNodeEvents {
-		if n.Events[0].ID == f.ID {
-			outcome = Duplicate
-		}
-		n.Events = slices.Delete(n.Events, 0, 1)
-	}
 	if outcome == Added && f.Loss != nil && n.Episodes[f.Loss.ID] == "" {
 		if n.Episodes == nil {
 			n.Episodes = map[string]string{}
@@ -54,26 +43,6 @@ func (n *Node) Add(f fact.Fact, bucket time.Duration) Outcome {
 		n.Episodes[f.Loss.ID] = cmp.Or(n.episodeOfOtherReport(f.Event), EpisodeOf(n.Cluster, *f.Loss, bucket).String())
 	}
 	return outcome
-}
-
-// Forget drops the generations that ended before the given time, with their losses.
-func (n *Node) Forget(before time.Time) {
-	var cut time.Time
-	forgotten := map[string]bool{}
-	for _, g := range n.Generations() {
-		if g.Ended.Before(before) {
-			cut, forgotten[g.UID] = g.Ended, true
-		}
-	}
-	n.Events = slices.DeleteFunc(n.Events, func(e fact.Event) bool {
-		if e.UID != "" {
-			return forgotten[e.UID]
-		}
-		return e.At.Before(cut) || e.At.Equal(cut) && e.Kind == fact.NodeDeleted
-	})
-	maps.DeleteFunc(n.Episodes, func(id, _ string) bool {
-		return !slices.ContainsFunc(n.Events, func(e fact.Event) bool { return e.Loss != nil && e.Loss.ID == id })
-	})
 }
 
 // Generation is one Node UID's life under a name: Created <= t < Ended.
@@ -180,6 +149,14 @@ func (n *Node) Around(t time.Time) Node {
 		}
 	}
 	return part
+}
+
+// KeptFrom is the time from which the record's retention counts. It is Until, but a loss that is all that is known of a Node ends it.
+func (n *Node) KeptFrom() time.Time {
+	if len(n.Events) > 0 && len(n.Generations()) == 0 {
+		return n.Events[len(n.Events)-1].At
+	}
+	return n.Until()
 }
 
 // Until is when the name was last in use.

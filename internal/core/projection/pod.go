@@ -36,7 +36,10 @@ func PodKey(f fact.Fact) string {
 	return f.Cluster.String() + "/" + f.UID
 }
 
-// Add adds a Pod fact to the record, which may be new.
+// Key is the PodKey of a record that has a UID.
+func (p *Pod) Key() string { return p.Cluster.String() + "/" + p.UID }
+
+// Add adds a Pod fact to the record, which may be new. A fact that the record's bounds leave out is a Duplicate.
 func (p *Pod) Add(f fact.Fact) Outcome { return p.add(f, storedReadinessEvents) }
 
 func (p *Pod) add(f fact.Fact, maxReadinessEvents int) Outcome {
@@ -50,19 +53,49 @@ func (p *Pod) add(f fact.Fact, maxReadinessEvents int) Outcome {
 	if outcome := insert(&p.Events, f.Event); outcome != Added {
 		return outcome
 	}
-	if dropped, ok := dropMiddle(&p.Events, maxObstacleEvents, tellsOnlyOfObstacle); ok && dropped.ID == f.ID {
-		return Duplicate
+	forgotten := p.Forgotten
+	switch {
+	case f.Kind == fact.PodRefused:
+		p.dropRefusals()
+	case tellsOnlyOfObstacle(f.Event):
+		p.dropMiddle(maxObstacleEvents, tellsOnlyOfObstacle)
+	case tellsOfReadiness(f.Event):
+		if dropped, ok := p.dropMiddle(maxReadinessEvents, tellsOfReadiness); ok {
+			p.forget(dropped.At)
+		}
+	default:
+		p.dropRepeats()
 	}
-	dropped, ok := dropMiddle(&p.Events, maxReadinessEvents, tellsOfReadiness)
-	if !ok {
-		return Added
-	}
-	before := p.Forgotten
-	p.forget(dropped.At)
-	if dropped.ID == f.ID && p.Forgotten == before {
+	if !p.holds(f.Event) && p.Forgotten == forgotten {
 		return Duplicate
 	}
 	return Added
+}
+
+// dropMiddle removes one of the events that match, if there are more than limit of them. The first
+// half, the witnesses and the last of the others stay, and are the same whatever order the events came in.
+func (p *Pod) dropMiddle(limit int, matches func(fact.Event) bool) (dropped fact.Event, ok bool) {
+	if len(p.Events) <= limit {
+		return dropped, false
+	}
+	var matching []int
+	for i, e := range p.Events {
+		if matches(e) {
+			matching = append(matching, i)
+		}
+	}
+	if len(matching) <= limit {
+		return dropped, false
+	}
+	isWitness := p.witnesses()
+	for _, i := range matching[limit/2 : len(matching)-1] {
+		if !isWitness[i] {
+			dropped = p.Events[i]
+			p.Events = slices.Delete(p.Events, i, i+1)
+			return dropped, true
+		}
+	}
+	return dropped, false
 }
 
 // forget widens Forgotten to take in t. It reaches the next event that is kept, when readiness is known again.
@@ -75,7 +108,7 @@ func (p *Pod) forget(t time.Time) {
 }
 
 func tellsOnlyOfObstacle(e fact.Event) bool {
-	return e.Pod.Held != "" && e.Pod.Ready == "" && (e.Kind == fact.PodStatus || e.Kind == fact.PodRefused) && !tellsOfEnd(e)
+	return e.Pod.Held != "" && e.Pod.Ready == "" && e.Kind == fact.PodStatus && !tellsOfEnd(e)
 }
 
 func tellsOfReadiness(e fact.Event) bool {

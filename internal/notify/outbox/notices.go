@@ -7,10 +7,15 @@ import (
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/alarm"
+	"github.com/nodefall/nodefall/internal/core/bulk"
 )
 
-// maxSent bounds the notifications that an entry remembers. The first ones stay, and the latest.
-const maxSent = 100
+const (
+	// maxSent bounds the notifications that an entry remembers. The first ones stay, and the latest.
+	maxSent = 100
+	// sentNameBytes bounds the services that it names of each. The others are counted.
+	sentNameBytes = 2000
+)
 
 // Notices is who has been notified through one message of an incident. Edits notify
 // nobody, so each notification is either the post itself or a reply of its own.
@@ -127,7 +132,10 @@ func (n *Notices) arrived(kind MessageKind, now time.Time) {
 	if kind == Main {
 		n.ByPost = n.Pending.Groups
 	}
-	n.Sent = append(n.Sent, Notice{Notification: n.Pending.Notification, Kind: kind, At: now.UTC(), Post: n.Pending.Post})
+	sent := n.Pending.Notification
+	named := bulk.First(sent.Services, len(sent.Services), sentNameBytes)
+	sent.Services, sent.ServicesOmitted = named, sent.ServicesOmitted+len(sent.Services)-len(named)
+	n.Sent = append(n.Sent, Notice{Notification: sent, Kind: kind, At: now.UTC(), Post: n.Pending.Post})
 	n.Pending = nil
 	if len(n.Sent) > maxSent {
 		n.Sent = slices.Delete(n.Sent, maxSent/2, maxSent/2+1)
