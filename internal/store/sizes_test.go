@@ -37,11 +37,11 @@ var (
 
 // longest returns a value with every field set, each list one item long, and each name as long as Kubernetes allows.
 func longest[V any]() (value V) {
-	fill(reflect.ValueOf(&value).Elem(), "")
+	lengthen(reflect.ValueOf(&value).Elem(), "")
 	return value
 }
 
-func fill(v reflect.Value, field string) {
+func lengthen(v reflect.Value, field string) {
 	switch {
 	case v.Type() == reflect.TypeFor[time.Time]():
 		v.Set(reflect.ValueOf(longTime))
@@ -59,14 +59,14 @@ func fill(v reflect.Value, field string) {
 		v.SetBool(true)
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
-		fill(v.Elem(), field)
+		lengthen(v.Elem(), field)
 	case v.Kind() == reflect.Slice:
 		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
-		fill(v.Index(0), field)
+		lengthen(v.Index(0), field)
 	case v.Kind() == reflect.Struct:
 		for i := range v.NumField() {
 			if f := v.Type().Field(i); f.IsExported() {
-				fill(v.Field(i), f.Name)
+				lengthen(v.Field(i), f.Name)
 			}
 		}
 	}

@@ -34,6 +34,15 @@ func (r *replica) dropFalseStarts() {
 	r.serving = kept
 }
 
+// unknownReadiness is Forgotten, with the time before it in which a crash that was forgotten would have undone a start.
+func (r *replica) unknownReadiness() projection.Interval {
+	unknown := r.Forgotten
+	if r.CrashLooped && !unknown.From.IsZero() {
+		unknown.From = unknown.From.Add(-TrialTime)
+	}
+	return unknown
+}
+
 // startedBefore is when the Pod was created or, if a loss took it before t, had to start again.
 func (r *replica) startedBefore(t time.Time) time.Time {
 	if earlier, _ := slices.BinarySearchFunc(r.downs, t, time.Time.Compare); earlier > 0 {

@@ -43,7 +43,7 @@ func (s *search) knownFrom(d Dip, expiredBefore time.Time) (known time.Time) {
 	}
 	justBefore := projection.Interval{From: d.From.Add(-time.Nanosecond), To: d.Span().To}
 	for _, pod := range s.services.replicasOf(d.Workloads) {
-		if pod.Forgotten.Overlaps(justBefore) && !d.Tracking.Unlisted {
+		if pod.unknownReadiness().Overlaps(justBefore) && !d.Tracking.Unlisted {
 			known = projection.Latest(known, pod.Forgotten.To.Add(time.Microsecond))
 		}
 	}

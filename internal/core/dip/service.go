@@ -49,7 +49,7 @@ func newService(name string, workloads []Workload, replicas []*replica) *service
 	for _, r := range replicas {
 		s.addChanges(r)
 		if !r.Forgotten.From.IsZero() {
-			s.forgotten = append(s.forgotten, r.Forgotten)
+			s.forgotten = append(s.forgotten, r.unknownReadiness())
 		}
 	}
 	slices.SortFunc(s.changes, func(a, b change) int {

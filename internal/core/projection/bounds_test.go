@@ -101,6 +101,18 @@ func dipsOf(pod projection.Pod, lostAt int) []dip.Dip {
 	}, dip.Rules{LookBack: time.Minute, SettleMargin: time.Minute, OverdueAfter: 5 * time.Minute})
 }
 
+func reportsOfObstacles(pod projection.Pod) int {
+	return len(slices.DeleteFunc(slices.Clone(pod.Events), func(e fact.Event) bool { return e.Pod.Held == "" }))
+}
+
+// withoutObstacles leaves out what the bound on their reports may change. To be unsure for that would silence an outage.
+func withoutObstacles(dips []dip.Dip) []dip.Dip {
+	for i := range dips {
+		dips[i].Stuck, dips[i].StuckNow = nil, nil
+	}
+	return dips
+}
+
 func TestABoundedRecordGivesTheSameAnswersOrSaysThatItIsUnsure(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		facts, lostAt := anyRuns(t), rapid.IntRange(0, 900).Draw(t, "lost at")
@@ -117,10 +129,22 @@ func TestABoundedRecordGivesTheSameAnswersOrSaysThatItIsUnsure(t *testing.T) {
 		require.Equal(t, whole.Life(), kept.Life())
 
 		want, got := dipsOf(whole, lostAt), dipsOf(kept, lostAt)
+		if reportsOfObstacles(kept) < reportsOfObstacles(whole) {
+			want, got = withoutObstacles(want), withoutObstacles(got)
+		}
 		if !slices.ContainsFunc(got, func(d dip.Dip) bool { return d.Doubt == dip.TooManyFlaps }) {
 			require.Equal(t, want, got)
 		}
 	})
+}
+
+func TestAStartJustBeforeForgottenCrashesIsNoSureRecovery(t *testing.T) {
+	facts := []fact.Fact{podEvent(fact.PodCreated, -60, fact.Pod{Node: "n", Owner: web}), podEvent(fact.PodStatus, -50, fact.Pod{Ready: fact.Ready})}
+	facts = append(facts, podEvent(fact.PodStatus, 1, fact.Pod{Held: fact.CrashLoop}))
+	for i := range 210 {
+		facts = append(facts, podEvent(fact.PodStatus, 7*(i+1), fact.Pod{Ready: []fact.Readiness{fact.Ready, fact.NotReady}[i%2]}))
+	}
+	assert.Equal(t, dip.TooManyFlaps, dipsOf(bounded(facts), 0)[0].Doubt)
 }
 
 func TestAnIdleRepeatChangesNoLife(t *testing.T) {
