@@ -16,9 +16,8 @@ const (
 // batcher lets the entries that arrive together share their store transactions.
 type batcher struct {
 	projector ingest.Projector
-	// linger is how long a batch that is neither full nor urgent waits for more.
-	linger  time.Duration
-	entries chan *submission
+	wait      ingest.BatchWait
+	entries   chan *submission
 }
 
 // submission is one entry's facts and, once stored is closed, their results.
@@ -56,23 +55,25 @@ func (b *batcher) run(ctx context.Context) {
 	}
 }
 
-// gather takes all that is waiting, and lingers for more unless a Node was lost.
+// gather takes all that is waiting, and whatever else comes until the batch is due.
 func (b *batcher) gather(first *submission) []*submission {
-	batch := []*submission{first}
-	linger := time.NewTimer(b.linger)
-	defer linger.Stop()
+	batch, began := []*submission{first}, time.Now()
+	isDue := false
 	for len(batch) < entriesPerBatch {
-		if batch[len(batch)-1].facts[0].Kind == fact.NodeLost {
-			linger.Reset(0)
-		}
+		now := time.Now()
+		due := b.wait.Due(began, batch[len(batch)-1].facts[0], now)
+		isDue = isDue || !due.After(now)
 		if len(b.entries) > 0 {
 			batch = append(batch, <-b.entries)
 			continue
 		}
+		if isDue {
+			break
+		}
 		select {
 		case entry := <-b.entries:
 			batch = append(batch, entry)
-		case <-linger.C:
+		case <-time.After(due.Sub(now)):
 			return batch
 		}
 	}

@@ -22,8 +22,6 @@ const (
 	outstandingBytes   = 32 << 20
 	// retryFor rides out a short outage without using up the entry's delivery attempts.
 	retryFor = time.Minute
-	// firestoreLinger keeps writes to a cluster's feed record near one a second.
-	firestoreLinger = 500 * time.Millisecond
 )
 
 // Consume applies a subscription's Cloud Logging entries until ctx ends, and then
@@ -40,7 +38,7 @@ func (s *Starter) Consume(ctx context.Context, subscriber *pubsub.Subscriber) er
 	defer stopWork()
 	c := &consumer{
 		Starter: s, work: work, warn: rate.NewLimiter(1, 50),
-		batcher: &batcher{projector: s.projector, linger: s.linger, entries: make(chan *submission, outstandingEntries)},
+		batcher: &batcher{projector: s.projector, wait: s.batchWait, entries: make(chan *submission, outstandingEntries)},
 	}
 	go c.batcher.run(work)
 	if err := subscriber.Receive(ctx, c.receive); err != nil {

@@ -20,22 +20,20 @@ type Starter struct {
 	*Signaller
 	projector ingest.Projector
 	metrics   *metrics.Metrics
-	// linger is how long a batch waits for more entries, and shutdownTimeout how long those in hand may take.
-	linger, shutdownTimeout time.Duration
+	batchWait ingest.BatchWait
+	// shutdownTimeout is how long the entries in hand may take.
+	shutdownTimeout time.Duration
 }
 
 // New returns a starter on open connections.
 func New(s *store.Store, temporal client.Client, settings *config.Settings, m *metrics.Metrics, log *slog.Logger) *Starter {
-	starter := &Starter{
+	return &Starter{
 		Signaller:       NewSignaller(temporal, settings, log),
 		projector:       ingest.Projector{Store: s, Options: settings.IngestOptions()},
 		metrics:         m,
+		batchWait:       settings.WaitForBatch(),
 		shutdownTimeout: settings.ShutdownTimeout.Get(),
 	}
-	if settings.Store.Kind() == store.Firestore {
-		starter.linger = firestoreLinger
-	}
-	return starter
 }
 
 // Apply stores facts from a source other than a subscription, and returns once

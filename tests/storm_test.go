@@ -19,7 +19,9 @@ import (
 	"github.com/nodefall/nodefall/internal/dev/simulate"
 	"github.com/nodefall/nodefall/internal/dev/slackstandin"
 	"github.com/nodefall/nodefall/internal/dev/testbed"
+	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/notify/message"
+	"github.com/nodefall/nodefall/internal/source/gkelog"
 )
 
 // storm loses Nodes of 30 Pods each in three zones. Every Pod's shutdown is logged, and every service spans all three zones.
@@ -63,13 +65,19 @@ func newStorm(tb testing.TB, nodeCount, seconds int) storm {
 	return storm{projection, waves, want}
 }
 
-// prepare gives the starters the cluster as it was before the storm.
-func (s storm) prepare(r *rig, starters ...*process) {
-	sent := 0
-	for part := range slices.Chunk(s.projection, 50000) {
-		r.publish(part)
-		sent += len(part)
-		r.awaitEntriesOf(starters, sent)
+// prepare stores the cluster as it was before the storm. Through the emulator that would take minutes.
+func (s storm) prepare(r *rig) {
+	projector := ingest.Projector{Store: r.openStore(r.tb), Options: config.Defaults().IngestOptions()}
+	defer projector.Store.Close()
+	for entries := range slices.Chunk(s.projection, 3000) {
+		var facts []fact.Fact
+		for _, entry := range entries {
+			parsed, err := gkelog.Parse(entry)
+			require.NoError(r.tb, err)
+			facts = append(facts, parsed.Facts...)
+		}
+		_, err := projector.Apply(r.tb.Context(), facts)
+		require.NoError(r.tb, err)
 	}
 }
 
@@ -104,9 +112,9 @@ func (s storm) awaitExact(r *rig) time.Duration {
 func (s storm) throughPostgres(tb testing.TB) (toExact time.Duration) {
 	r := newRig(tb, parts{temporal: testbed.Temporal(tb), googlePubSub: true, postgres: testbed.Postgres(tb)})
 	r.set("NODEFALL_PULSE_GAP=1d")
+	s.prepare(r)
 	starters := []*process{r.serve("starter"), r.serve("starter")}
 	workers := []*process{r.serve("worker"), r.serve("worker")}
-	s.prepare(r, starters...)
 	s.blow(r, func() {
 		r.postgres.Crash()
 		r.bringPostgresBack(slices.Concat(starters, workers))
@@ -128,17 +136,19 @@ func BenchmarkStormOnPostgres(b *testing.B) {
 	report(b, map[string]float64{"s-to-exact": toExact.Seconds()})
 }
 
-// BenchmarkStorm loses 1,000 Nodes with 30,000 Pods in 60 s of wall time.
+// BenchmarkStorm loses 1,000 Nodes with 30,000 Pods in 60 s of wall time, which takes 300 services down. The scale multiplies all three.
 func BenchmarkStorm(b *testing.B) {
 	const seconds = 60
 	const workflowCount = 5 // three episodes, the dips and the incident
 	s := newStorm(b, 1000**scale, seconds)
 	r := newRig(b, parts{temporal: testbed.Temporal(b), googlePubSub: true})
+	s.prepare(r)
 	p := r.serve("serve", "--pulse-gap", "1d")
-	s.prepare(r, p)
 	s.blow(r, func() {})
 	last := time.Now()
-	exact := s.awaitExact(r)
+	r.awaitAllEntries(p)
+	stored := time.Since(last)
+	exact := stored + s.awaitExact(r)
 	r.awaitAgreement(s.want)
 
 	updates, busiest := r.slack.CallsTo(update), 0
@@ -151,7 +161,8 @@ func BenchmarkStorm(b *testing.B) {
 	}
 	report(b, map[string]float64{
 		"s-to-exact": exact.Seconds(), "messages": float64(len(r.slack.CallsTo(post))), "updates/min": float64(busiest), "peak-MB": peakMB(p.cmd.Process.Pid),
-		"signals/s": p.metric(b, "temporal_request_total", `operation="SignalWithStartWorkflowExecution"`) / workflowCount / time.Since(last.Add(-seconds*second)).Seconds(),
-		"cpu-s":     p.metric(b, "process_cpu_seconds_total"),
+		"signals/s":   p.metric(b, "temporal_request_total", `operation="SignalWithStartWorkflowExecution"`) / workflowCount / time.Since(last.Add(-seconds*second)).Seconds(),
+		"s-to-stored": stored.Seconds(), "outages": float64(len(s.want.Dips)),
+		"cpu-s": p.metric(b, "process_cpu_seconds_total"),
 	})
 }

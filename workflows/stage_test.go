@@ -53,7 +53,7 @@ const (
 // stage runs a workflow in virtual time, on the real activities, SQLite and the Slack stand-in.
 // Its cluster loses a Node with two of shop/web's three Pods as the workflow starts.
 type stage struct {
-	*testing.T
+	testing.TB
 	env        *testsuite.TestWorkflowEnvironment
 	slack      *slackstandin.Server
 	activities *activities.Activities
@@ -79,8 +79,8 @@ type stage struct {
 }
 
 // newEmptyStage has nothing in its cluster or its store.
-func newEmptyStage(t *testing.T, settings *config.Settings) *stage {
-	s := &stage{T: t, env: newEnvironment(), slack: slackstandin.New(), beforeRequest: func(string) {}, contexts: map[string]workflow.Context{}}
+func newEmptyStage(t testing.TB, settings *config.Settings) *stage {
+	s := &stage{TB: t, env: newEnvironment(), slack: slackstandin.New(), beforeRequest: func(string) {}, contexts: map[string]workflow.Context{}}
 	s.aroundAttempt = func(ctx context.Context, _ string, attempt func(context.Context) (any, error)) (any, error) {
 		return attempt(ctx)
 	}
@@ -122,16 +122,14 @@ func (s *stage) newActivities(settings *config.Settings, slackURL string) *activ
 	settings.SlackChannel = slackstandin.Channel
 	settings.Store = store.SQLiteFile(filepath.Join(s.TempDir(), "store.db"))
 
-	storeOptions, ingestOptions, deliveryOptions := settings.StoreOptions(), settings.IngestOptions(), settings.DeliveryOptions()
-	storeOptions.Now, ingestOptions.Now, deliveryOptions.Now = s.env.Now, s.env.Now, s.env.Now
+	ingestOptions, deliveryOptions := settings.IngestOptions(), settings.DeliveryOptions()
+	ingestOptions.Now, deliveryOptions.Now = s.now, s.now
 	deliveryOptions.Channel = func(fact.Cluster) string { return s.channel.Load().(string) }
-	db, err := store.Open(s.Context(), storeOptions)
-	require.NoError(s, err)
-	s.Cleanup(func() { db.Close() })
+	db := s.openStore(settings)
 	log, m := slog.New(slog.DiscardHandler), metrics.New()
 	return &activities.Activities{
-		Store: db, Projector: ingest.Projector{Store: db, Options: ingestOptions}, Now: s.env.Now, Log: log, Metrics: m,
-		Pager: paging.Sender{Store: db, Receivers: settings.OpenReceivers(), Renderer: settings.Renderer(), Now: s.env.Now, Log: log, Observe: m.ReceiverCall},
+		Store: db, Projector: ingest.Projector{Store: db, Options: ingestOptions}, Now: s.now, Log: log, Metrics: m,
+		Pager: paging.Sender{Store: db, Receivers: settings.OpenReceivers(), Renderer: settings.Renderer(), Now: s.now, Log: log, Observe: m.ReceiverCall},
 		Rules: settings.Rules(), Policy: settings.AlarmPolicy(), Renderer: settings.Renderer(), QuietPeriod: settings.QuietPeriod.Get(),
 		Wake: func(context.Context, []ingest.Wake) error { return nil }, // The workflow is alone.
 		Sender: &delivery.Sender{
@@ -140,6 +138,19 @@ func (s *stage) newActivities(settings *config.Settings, slackURL string) *activ
 		},
 	}
 }
+
+// openStore reads through a cache, as a service does on Firestore.
+func (s *stage) openStore(settings *config.Settings) *store.Store {
+	options := settings.StoreOptions()
+	options.Now, options.BilledByRead = s.now, true
+	db, err := store.Open(s.Context(), options)
+	require.NoError(s, err)
+	s.Cleanup(func() { db.Close() })
+	db.CacheReads()
+	return db
+}
+
+func (s *stage) now() time.Time { return s.env.Now() }
 
 // onBothPaths runs a test on today's workflow, and on the path that finishes those of history v1.
 func onBothPaths(t *testing.T, test func(*stage)) {

@@ -109,7 +109,7 @@ func (s *Store) FollowedFamilies(ctx context.Context, cluster fact.Cluster, fami
 	for i, family := range families {
 		keys[i] = familyKey(cluster, family)
 	}
-	found, err := s.followedFamilies().get(ctx, keys...)
+	found, err := s.cached(cluster).followedFamilies().get(ctx, keys...)
 	byFamily := make(map[dip.Family]FollowedFamily, len(found))
 	for _, f := range found {
 		byFamily[f.Family] = f

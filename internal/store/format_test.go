@@ -24,6 +24,7 @@ import (
 	"github.com/nodefall/nodefall/internal/core/timeline"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 	"github.com/nodefall/nodefall/internal/store/document"
+	"github.com/nodefall/nodefall/internal/store/readcache"
 )
 
 func TestAnOlderFormatIsMigratedOnReadAndRewrittenOnlyWithAChange(t *testing.T) {
@@ -71,6 +72,7 @@ func TestAReleasedFormatKeepsItsFields(t *testing.T) {
 		document.Acknowledgements: reflect.TypeFor[storedAcknowledgements](),
 		document.Checkpoints:      reflect.TypeFor[Checkpoint](), document.WaitingVMs: reflect.TypeFor[WaitingVM](),
 		document.Timelines: reflect.TypeFor[timeline.Head](), document.TimelinePages: reflect.TypeFor[timeline.Page](),
+		document.ChangeLogs: reflect.TypeFor[readcache.Log](),
 	}
 	data, err := os.ReadFile("testdata/fields.json")
 	require.NoError(t, err)

@@ -76,7 +76,7 @@ func (s *Store) Nodes(ctx context.Context, cluster fact.Cluster, names []string)
 	for i, name := range names {
 		keys[i] = projection.NodeKey(cluster, name)
 	}
-	found, err := s.nodes().get(ctx, keys...)
+	found, err := s.cached(cluster).nodes().get(ctx, keys...)
 	byName := make(map[string]projection.Node, len(found))
 	for _, node := range found {
 		byName[node.Name] = node
@@ -97,7 +97,7 @@ func (s *Store) NodesSince(ctx context.Context, cluster fact.Cluster, since time
 // Pods implements projection.View.
 func (s *Store) Pods(ctx context.Context, query projection.PodQuery) ([]projection.Pod, error) {
 	index := podIndexes[query.Index]
-	return s.pods(index.Collection).find(ctx, index, query.Since, podValues(query)...)
+	return s.cached(query.Cluster).pods(index.Collection).find(ctx, index, query.Since, podValues(query)...)
 }
 
 // UpdatePods changes the records under the given projection.PodKeys, which

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/store/document"
+	"github.com/nodefall/nodefall/internal/store/readcache"
 )
 
 // Options say where a store is, and how long it keeps what has ended.
@@ -15,6 +16,8 @@ type Options struct {
 	Address Address
 	// Project and FirestoreDatabase complete the address of Firestore.
 	Project, FirestoreDatabase string
+	// BilledByRead lets services cache what they read. It must be the same for every process on a store.
+	BilledByRead bool
 
 	PodRetention, NodeRetention, EpisodeRetention time.Duration
 	// Now is the clock that expiry goes by.
@@ -26,6 +29,8 @@ type Store struct {
 	db      document.Database
 	options Options
 	formats formats
+	// cache is nil until CacheReads.
+	cache *readcache.Cache
 	// rights is nil for a database that cannot tell without a write.
 	rights rightsChecker
 	// unreadable is nil until OnUnreadable.

@@ -49,7 +49,7 @@ func (s *Store) transact(ctx context.Context, edits ...edit) error {
 	for _, e := range edits {
 		refs = append(refs, e.refs...)
 	}
-	return s.db.Update(ctx, refs, func(found map[document.Ref]document.Document) ([]document.Document, error) {
+	return s.writer().Update(ctx, refs, func(found map[document.Ref]document.Document) ([]document.Document, error) {
 		var all []document.Document
 		for _, e := range edits {
 			changed, err := e.change(found)

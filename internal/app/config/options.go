@@ -26,6 +26,7 @@ func (s *Settings) StoreOptions() store.Options {
 		Address:           s.Store,
 		Project:           s.Project,
 		FirestoreDatabase: s.FirestoreDatabase,
+		BilledByRead:      s.Store.Kind() == store.Firestore,
 		PodRetention:      s.PodRetention.Get(),
 		NodeRetention:     s.NodeRetention.Get(),
 		EpisodeRetention:  s.EpisodeRetention.Get(),
@@ -45,6 +46,14 @@ func (s *Settings) IngestOptions() ingest.Options {
 		NodeRetention: s.NodeRetention.Get(),
 		Now:           time.Now,
 	}
+}
+
+// WaitForBatch is zero for a store whose writes cost nothing.
+func (s *Settings) WaitForBatch() ingest.BatchWait {
+	if s.Store.Kind() != store.Firestore {
+		return 0
+	}
+	return ingest.BatchWait(s.BatchWait)
 }
 
 // ReplayOptions say how exported logs are read and judged.

@@ -31,8 +31,9 @@ type Settings struct {
 	Watch      bool   `mapstructure:"watch"`
 	Worker     bool   `mapstructure:"worker"`
 
-	Subscriptions []string       `mapstructure:"subscription"`
-	OnlyClusters  []fact.Cluster `mapstructure:"only-clusters"`
+	Subscriptions []string          `mapstructure:"subscription"`
+	BatchWait     timetext.Duration `mapstructure:"batch-wait"`
+	OnlyClusters  []fact.Cluster    `mapstructure:"only-clusters"`
 
 	Bucket           timetext.Duration `mapstructure:"bucket"`
 	LookBack         timetext.Duration `mapstructure:"look-back"`

@@ -76,6 +76,7 @@ func (s Service) Run(ctx context.Context) (err error) {
 	}
 	defer p.store.Close()
 	p.metrics.Watch(p.store, time.Now)
+	p.store.CacheReads()
 	// Liveness must not wait for a Temporal that is slow to start.
 	if p.health, err = p.listen(); err != nil {
 		return err

@@ -68,6 +68,12 @@ func (c *Cluster) Snapshot() []byte {
 	return encode(object{"apiVersion": "v1", "kind": "List", "items": items})
 }
 
+// ForgetDeleted keeps a long story's memory from growing.
+func (c *Cluster) ForgetDeleted() {
+	c.nodes = slices.DeleteFunc(c.nodes, func(n *Node) bool { return n.deleted })
+	c.pods = slices.DeleteFunc(c.pods, func(p *Pod) bool { return p.deleted })
+}
+
 func (c *Cluster) newUID() string {
 	c.serial++
 	id := fact.NewID(c.ID.String(), c.Origin.String(), fmt.Sprint(c.serial))

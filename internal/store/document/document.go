@@ -36,6 +36,7 @@ const (
 	WaitingVMs       Collection = "waiting_vms"
 	Timelines        Collection = "timelines" // by which the watchers of a cluster date its changes
 	TimelinePages    Collection = "timeline_pages"
+	ChangeLogs       Collection = "change_logs" // which cached documents must be read again
 )
 
 // Copies holds no records, only the marks of a copy that is under way.
@@ -46,7 +47,7 @@ var Collections = []Collection{
 	Pods, UIDlessEvents, Nodes, Feeds, Routes, Episodes, Losses, Revisions, Outbox, Pace, Dips, Incidents, FollowedClusters, FollowedFamilies,
 	Readings, OwedWakes,
 	Pages, Acknowledgements, Mutes, Checkpoints, WaitingVMs,
-	Timelines, TimelinePages,
+	Timelines, TimelinePages, ChangeLogs,
 }
 
 // Field is a value that documents can be found by.

@@ -1,0 +1,80 @@
+package readcache
+
+import (
+	"math"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/nodefall/nodefall/internal/store/document"
+)
+
+const (
+	maxCacheBytes = 32 << 20
+	// bytesPerEntry is about what an entry or a document takes beside the document's body.
+	bytesPerEntry = 400
+	// maxAge bounds how long a change that was made by hand, and so is in no log, can go unseen.
+	maxAge = 6 * time.Hour
+)
+
+// Cache holds one process's copies of documents.
+type Cache struct {
+	now func() time.Time
+
+	mu      sync.Mutex
+	entries *simplelru.LRU[question, entry]
+	bytes   int
+}
+
+// question asks for the documents that have a value in an index. With no Field, the value is a document's key.
+type question struct {
+	collection document.Collection
+	field      string
+	value      string
+}
+
+// entry is a question's answer. Its documents are never changed in place, so readers need no lock.
+type entry struct {
+	docs []document.Document
+	// since is the earliest Until that was asked for.
+	since time.Time
+	// at is how far the log had got before the documents were read.
+	at     position
+	readAt time.Time
+}
+
+func (e entry) size() int {
+	size := bytesPerEntry
+	for _, doc := range e.docs {
+		size += len(doc.Body) + bytesPerEntry
+	}
+	return size
+}
+
+// New returns an empty cache.
+func New(now func() time.Time) *Cache {
+	entries, _ := simplelru.NewLRU[question, entry](math.MaxInt, nil) // Only a size below 1 is an error.
+	return &Cache{now: now, entries: entries}
+}
+
+func (c *Cache) get(q question) (entry, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e, ok := c.entries.Get(q)
+	return e, ok && c.now().Sub(e.readAt) < maxAge
+}
+
+func (c *Cache) put(q question, e entry) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if old, ok := c.entries.Peek(q); ok {
+		c.bytes -= old.size()
+	}
+	c.entries.Add(q, e)
+	c.bytes += e.size()
+	for c.bytes > maxCacheBytes {
+		_, oldest, _ := c.entries.RemoveOldest()
+		c.bytes -= oldest.size()
+	}
+}
