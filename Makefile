@@ -41,7 +41,7 @@ soak:
 
 bench:
 	go test -tags slow -timeout 0 -run '^$$' -bench . -benchtime 1x ./tests -scale $(SCALE)
-	go test -tags slow -timeout 0 -run '^$$' -bench . -benchtime 1x -p 1 ./internal/check ./tests/deploy
+	go test -tags slow -timeout 0 -run '^$$' -bench . -benchtime 1x -p 1 ./workflows ./internal/check ./tests/deploy
 
 fuzz:
 	for target in FuzzGKELog FuzzAuditLog FuzzSnapshot; do go test -run '^$$' -fuzz $$target -fuzztime $(FUZZTIME) ./tests/fuzz || exit; done

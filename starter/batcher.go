@@ -16,7 +16,7 @@ const (
 // batcher lets the entries that arrive together share their store transactions.
 type batcher struct {
 	projector ingest.Projector
-	wait      ingest.BatchWait
+	timer     *ingest.BatchTimer
 	entries   chan *submission
 }
 
@@ -61,7 +61,7 @@ func (b *batcher) gather(first *submission) []*submission {
 	isDue := false
 	for len(batch) < entriesPerBatch {
 		now := time.Now()
-		due := b.wait.Due(began, batch[len(batch)-1].facts[0], now)
+		due := b.timer.Due(began, batch[len(batch)-1].facts[0], now)
 		isDue = isDue || !due.After(now)
 		if len(b.entries) > 0 {
 			batch = append(batch, <-b.entries)
@@ -88,6 +88,7 @@ func (b *batcher) store(ctx context.Context, batch []*submission) {
 	ctx, cancel := context.WithTimeout(ctx, batchTimeout)
 	defer cancel()
 	results, err := b.projector.Apply(ctx, facts)
+	b.timer.Note(facts, results)
 	for _, entry := range batch {
 		if entry.err = err; err == nil {
 			entry.results, results = results[:len(entry.facts)], results[len(entry.facts):]

@@ -38,7 +38,7 @@ func (s *Starter) Consume(ctx context.Context, subscriber *pubsub.Subscriber) er
 	defer stopWork()
 	c := &consumer{
 		Starter: s, work: work, warn: rate.NewLimiter(1, 50),
-		batcher: &batcher{projector: s.projector, wait: s.batchWait, entries: make(chan *submission, outstandingEntries)},
+		batcher: &batcher{projector: s.projector, timer: ingest.NewBatchTimer(s.batchWait), entries: make(chan *submission, outstandingEntries)},
 	}
 	go c.batcher.run(work)
 	if err := subscriber.Receive(ctx, c.receive); err != nil {

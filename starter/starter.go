@@ -20,9 +20,8 @@ type Starter struct {
 	*Signaller
 	projector ingest.Projector
 	metrics   *metrics.Metrics
-	batchWait ingest.BatchWait
-	// shutdownTimeout is how long the entries in hand may take.
-	shutdownTimeout time.Duration
+	// batchWait is how long a batch may wait for more entries, and shutdownTimeout how long those in hand may take.
+	batchWait, shutdownTimeout time.Duration
 }
 
 // New returns a starter on open connections.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/app/metrics"
-	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/store/document"
 )
 
@@ -22,13 +21,14 @@ const readPrice, writePrice = 0.03 / 100_000, 0.09 / 100_000
 func BenchmarkMonthlyBill(b *testing.B) {
 	const calm = 20 * minute
 	for _, c := range []struct {
-		name                                string
-		nodes, servicesPerNode, serviceSize int
-		length                              time.Duration
+		name                                          string
+		nodes, servicesPerNode, serviceSize, starters int
+		length                                        time.Duration
 	}{
-		{"100-nodes", 100, 10, 20, day},
-		{"5000-nodes", 5000, 10, 200, 2 * time.Hour},
-		{"5000-nodes-no-two-pods-together", 5000, 30, 200, 2 * time.Hour},
+		{"100-nodes", 100, 10, 20, 1, day},
+		{"5000-nodes", 5000, 10, 200, 1, 2 * time.Hour},
+		{"5000-nodes-two-starters", 5000, 10, 200, 2, 2 * time.Hour},
+		{"5000-nodes-no-two-pods-together", 5000, 30, 200, 1, 2 * time.Hour},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			settings := config.Defaults()
@@ -37,13 +37,16 @@ func BenchmarkMonthlyBill(b *testing.B) {
 				podLife: day / 2, pulseEvery: 10 * second,
 				// The losses of the calm end come before it.
 				nodeLife: time.Duration(float64(10*day) * float64(c.length-calm) / float64(c.length)),
-			})
-			r.due = ingest.BatchWait(settings.BatchWait).Due
+			}, c.starters)
 			r.play(c.length, calm)
 			episodes := r.requireEveryLossTold(start, r.steady.losses)
 
 			perMonth := float64(30*day) / float64(c.length)
-			starterReads, starterWrites := operations(b, r.starterMetrics)
+			var starterReads, starterWrites float64
+			for _, s := range r.starters {
+				reads, writes := operations(b, s.metrics)
+				starterReads, starterWrites = starterReads+reads, starterWrites+writes
+			}
 			workerReads, workerWrites := operations(b, r.activities.Metrics)
 			reads, writes := (starterReads+workerReads)*perMonth, (starterWrites+workerWrites)*perMonth
 			b.ReportMetric(reads*readPrice+writes*writePrice, "$/month")

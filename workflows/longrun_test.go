@@ -21,38 +21,48 @@ import (
 	"github.com/nodefall/nodefall/worker"
 )
 
-// longRun plays a steady cluster through a starter and a worker that share a store, in virtual time.
+// longRun plays a steady cluster through starters and a worker that share a store, in virtual time.
 // Temporal's test environment and the Slack stand-in forget nothing, so each stretch gets new ones.
 type longRun struct {
 	*stage
 	steady    *steadyCluster
 	server    *server
 	signaller *starter.Signaller
-	starter   ingest.Projector
-	// starterMetrics count the starter's reads and writes, as the activities' do the worker's.
-	starterMetrics *metrics.Metrics
-	// due says when a batch is stored.
-	due func(began time.Time, latest fact.Fact, arrived time.Time) time.Time
-
-	// unsent holds the facts that were written for after the last stretch.
-	unsent []fact.Fact
-	sent   int
+	starters  []*longRunStarter
+	// fixedWait, if set, overrules the starters' timers. Fewer batches make a long story quicker.
+	fixedWait time.Duration
+	sent      int
 }
 
-func newLongRun(tb testing.TB, settings *config.Settings, shape clusterShape) *longRun {
-	r := &longRun{stage: newEmptyStage(tb, settings), starterMetrics: metrics.New()}
-	r.starter = ingest.Projector{Store: r.openStore(settings), Options: r.activities.Projector.Options}
+type longRunStarter struct {
+	ingest.Projector
+	timer   *ingest.BatchTimer
+	metrics *metrics.Metrics
+	// unsent holds the facts that it is yet to get, in order.
+	unsent []fact.Fact
+}
+
+func newLongRun(tb testing.TB, settings *config.Settings, shape clusterShape, starters int) *longRun {
+	r := &longRun{stage: newEmptyStage(tb, settings)}
 	r.server = newServer(r.env)
 	r.signaller = starter.NewSignaller(r.server, settings, slog.New(slog.DiscardHandler)).WithoutSpacing()
 	r.activities.Wake = r.signaller.Wake
+	for range starters {
+		r.starters = append(r.starters, &longRunStarter{
+			Projector: ingest.Projector{Store: r.openStore(settings), Options: r.activities.Projector.Options},
+			timer:     ingest.NewBatchTimer(settings.BatchWait.Get()), metrics: metrics.New(),
+		})
+	}
 
 	r.steady = newSteadyCluster(r.cluster, shape, func() {
-		_, err := r.starter.Apply(tb.Context(), r.takeFacts())
+		_, err := r.starters[0].Apply(tb.Context(), r.takeFacts())
 		require.NoError(tb, err)
 	})
-	require.NoError(tb, r.starter.Store.UpdateFeed(tb.Context(), r.cluster.ID, func(f *projection.Feed) { f.Trust(start) }))
-	r.starterMetrics.Watch(r.starter.Store, r.now)
+	require.NoError(tb, r.activities.Store.UpdateFeed(tb.Context(), r.cluster.ID, func(f *projection.Feed) { f.Trust(start) }))
 	r.activities.Metrics.Watch(r.activities.Store, r.now)
+	for _, s := range r.starters {
+		s.metrics.Watch(s.Store, r.now)
+	}
 	return r
 }
 
@@ -61,7 +71,10 @@ func (r *longRun) play(length, calm time.Duration) {
 	from := r.steady.writtenUntil
 	r.steady.writeUntil(from+length-calm, true)
 	r.steady.writeUntil(from+length, false)
-	r.unsent = byTime(append(r.unsent, r.takeFacts()...))
+	for _, f := range r.takeFacts() {
+		s := r.starters[r.steady.random.IntN(len(r.starters))]
+		s.unsent = append(s.unsent, f)
+	}
 
 	r.env, r.slack = newEnvironment(), slackstandin.New()
 	r.env.SetStartTime(start.Add(from))
@@ -72,40 +85,46 @@ func (r *longRun) play(length, calm time.Duration) {
 	worker.RegisterWorkflows(r.env)
 	r.env.RegisterWorkflowWithOptions(r.server.run, workflow.RegisterOptions{Name: "Server"})
 
-	r.env.RegisterDelayedCallback(r.scheduleBatch, time.Microsecond)
+	for _, s := range r.starters {
+		slices.SortStableFunc(s.unsent, func(a, b fact.Fact) int { return a.At.Compare(b.At) })
+		r.env.RegisterDelayedCallback(func() { r.scheduleBatch(s) }, time.Microsecond)
+	}
 	r.env.RegisterDelayedCallback(func() { require.Empty(r, r.server.running) }, length-time.Microsecond)
 	r.env.ExecuteWorkflow("Server", length)
 	require.NoError(r, r.env.GetWorkflowError())
-	r.unsent = slices.Clone(r.unsent) // This lets go of those that were sent.
+	for _, s := range r.starters {
+		s.unsent = append([]fact.Fact(nil), s.unsent...) // This lets go of those that were sent.
+	}
 }
 
-// scheduleBatch has the next facts stored when they are due, and then does so again.
-func (r *longRun) scheduleBatch() {
-	if len(r.unsent) == 0 {
+// scheduleBatch has a starter store its next facts when they are due, and then does so again.
+func (r *longRun) scheduleBatch(s *longRunStarter) {
+	if len(s.unsent) == 0 {
 		return
 	}
-	began := r.unsent[0].At
+	began := s.unsent[0].At
 	n, due := 0, began
-	for ; n < len(r.unsent) && !r.unsent[n].At.After(due); n++ {
-		due = r.due(began, r.unsent[n], r.unsent[n].At)
+	for ; n < len(s.unsent) && !s.unsent[n].At.After(due); n++ {
+		due = projection.Latest(began.Add(r.fixedWait), s.timer.Due(began, s.unsent[n], s.unsent[n].At))
 	}
 	r.env.RegisterDelayedCallback(func() {
-		r.apply(r.unsent[:n])
-		r.unsent = r.unsent[n:]
-		r.sent += n
-		r.scheduleBatch()
+		r.apply(s, s.unsent[:n])
+		s.unsent = s.unsent[n:]
+		r.scheduleBatch(s)
 	}, max(due.Sub(r.now()), time.Microsecond))
 }
 
-func (r *longRun) apply(facts []fact.Fact) {
-	results, err := r.starter.Apply(r.Context(), facts)
+func (r *longRun) apply(s *longRunStarter, facts []fact.Fact) {
+	results, err := s.Apply(r.Context(), facts)
 	require.NoError(r, err)
+	s.timer.Note(facts, results)
 	var wakes []ingest.Wake
 	for _, result := range results {
 		require.Empty(r, result.Rejected)
 		wakes = append(wakes, result.Wakes...)
 	}
 	require.NoError(r, r.signaller.Wake(r.Context(), wakes))
+	r.sent += len(facts)
 }
 
 // requireEveryLossTold checks that the stored episodes since a time hold so many losses, all settled and recovered.

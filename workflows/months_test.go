@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nodefall/nodefall/internal/app/config"
-	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/store"
 )
 
@@ -31,8 +30,8 @@ func BenchmarkNinetyDays(b *testing.B) {
 	// Services of three Pods on one or a few Nodes have outages too.
 	r := newLongRun(b, settings, clusterShape{
 		nodes: 300, servicesPerNode: 3, podsPerService: 2, serviceSize: 6, podLife: 3 * day, nodeLife: 10 * day, pulseEvery: 2 * minute,
-	})
-	r.due = func(began time.Time, _ fact.Fact, _ time.Time) time.Time { return began.Add(30 * second) }
+	}, 1)
+	r.fixedWait = 30 * second
 
 	footprints := map[int]footprint{}
 	for n := 1; n <= 90; n++ {

@@ -5,7 +5,6 @@ package workflows_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/fact"
@@ -142,10 +141,4 @@ func (c *steadyCluster) loseNode(at time.Duration) {
 	next.busyUntil = at + 2*minute
 	c.nodes[i] = next
 	c.losses++
-}
-
-// byTime sorts facts as they happened.
-func byTime(facts []fact.Fact) []fact.Fact {
-	slices.SortStableFunc(facts, func(a, b fact.Fact) int { return a.At.Compare(b.At) })
-	return facts
 }

@@ -29,6 +29,8 @@ type Result struct {
 	Placed []string
 	// Wakes are the same for a redelivery, since the first delivery may have died before signalling.
 	Wakes []Wake
+	// NextDeadline is the next event time that a workflow of the fact's cluster waits for, or zero.
+	NextDeadline time.Time
 }
 
 // Wake asks a workflow to look again.

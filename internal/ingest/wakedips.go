@@ -24,8 +24,10 @@ func (b *batch) wakeFollowers(ctx context.Context, cluster fact.Cluster, items [
 	last := items[len(items)-1]
 	last.Wakes = append(last.Wakes, b.wakesOfFeed(&b.feeds[cluster].Feed, followed)...)
 
+	deadline := followed.NextWait(b.feeds[cluster].Newest)
 	byFamily := map[dip.Family][]*item{}
 	for _, it := range items {
+		it.NextDeadline = deadline
 		switch {
 		case it.Kind == fact.Pulse || it.Kind == fact.BodilessCall || !followed.Follows(it.mattersSince()):
 		case it.repeat.IsIdle():

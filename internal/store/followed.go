@@ -36,6 +36,16 @@ type FollowedCluster struct {
 // Follows reports whether a fact at t may change a dip.
 func (c FollowedCluster) Follows(t time.Time) bool { return c.Active || !t.After(c.Until) }
 
+// NextWait is the first event time after t that a workflow waits for, or zero.
+func (c FollowedCluster) NextWait(t time.Time) (next time.Time) {
+	for _, at := range c.Waits {
+		if at.After(t) {
+			next = projection.Sooner(next, at)
+		}
+	}
+	return next
+}
+
 // SetWait sets or, with a zero time, clears a workflow's wait.
 func (c *FollowedCluster) SetWait(workflow string, at time.Time) {
 	if at.IsZero() {

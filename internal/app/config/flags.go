@@ -83,7 +83,7 @@ func ClusterFlag(flags *pflag.FlagSet) {
 // SourceFlags say what the starter consumes.
 func SourceFlags(flags *pflag.FlagSet) {
 	flags.StringSlice("subscription", nil, "Pub/Sub subscription of log entries; repeat it for several")
-	duration(flags, "batch-wait", 5*time.Second, "on Firestore, how long a busy cluster's entries may wait to share writes; a loss never waits")
+	duration(flags, "batch-wait", 10*time.Second, "on Firestore, how long a busy cluster's entries may wait to share writes; a loss or a rule's deadline ends the wait")
 }
 
 // WatchFlag adds the watcher to a service.

@@ -49,11 +49,11 @@ func (s *Settings) IngestOptions() ingest.Options {
 }
 
 // WaitForBatch is zero for a store whose writes cost nothing.
-func (s *Settings) WaitForBatch() ingest.BatchWait {
+func (s *Settings) WaitForBatch() time.Duration {
 	if s.Store.Kind() != store.Firestore {
 		return 0
 	}
-	return ingest.BatchWait(s.BatchWait)
+	return s.BatchWait.Get()
 }
 
 // ReplayOptions say how exported logs are read and judged.

@@ -47,7 +47,7 @@ func (s *Settings) validate() error {
 	p.require(s.Language == "en" || s.Language == "ko", "language is %q: use en or ko", s.Language)
 	p.require(isWebURL(s.SlackAPIURL), "slack-api-url is not an http or https URL")
 	p.require(s.SlackUpdatesPerMinute >= 2, "slack-updates-per-minute must be at least 2")
-	p.require(s.BatchWait.Get() <= longestBatchWait, "batch-wait is %s: use at most %s, since outages are told that much later", s.BatchWait, longestBatchWait)
+	p.require(s.BatchWait.Get() <= longestBatchWait, "batch-wait is %s: use at most %s, since recoveries are told that much later", s.BatchWait, longestBatchWait)
 	p.require(s.TaskQueue != "", "task-queue is empty")
 
 	// An episode's ID holds its start to the minute.
