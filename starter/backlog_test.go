@@ -20,9 +20,10 @@ import (
 	"github.com/nodefall/nodefall/internal/ingest/measure"
 )
 
-// slowTemporal takes a second over each signal, and notes the priority of each workflow.
+// slowTemporal takes its time over each signal, and notes the priority of each workflow.
 type slowTemporal struct {
 	client.Client
+	delay      time.Duration
 	mu         sync.Mutex
 	priorities map[string]int
 }
@@ -31,22 +32,39 @@ func (s *slowTemporal) SignalWithStartWorkflow(_ context.Context, id, _ string, 
 	s.mu.Lock()
 	s.priorities[id] = options.Priority.PriorityKey
 	s.mu.Unlock()
-	time.Sleep(time.Second)
+	time.Sleep(s.delay)
 	return nil, nil
+}
+
+var cluster = fact.Cluster{Project: "acme", Location: "europe-west1", Name: "prod"}
+
+func episodeAt(at time.Time) ingest.Wake {
+	return ingest.Wake{Workflow: projection.EpisodeOf(cluster, fact.Loss{At: at, Zone: "europe-west1-b"}, 10*time.Minute).String()}
+}
+
+func oldEpisodes(n int) (wakes []ingest.Wake) {
+	for i := range n {
+		wakes = append(wakes, episodeAt(time.Now().Add(-time.Duration(i+2)*time.Hour)))
+	}
+	return wakes
+}
+
+func TestAPacedSignallerSpreadsOldEpisodesOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := &slowTemporal{priorities: map[string]int{}}
+		signaller := NewSignaller(server, config.Defaults(), slog.New(slog.DiscardHandler)).WithoutSpacing().Paced()
+		began := time.Now()
+		require.NoError(t, signaller.Wake(t.Context(), oldEpisodes(100)))
+		assert.InDelta(t, 100/pacedOldSignals, time.Since(began).Seconds(), 1)
+		assert.Len(t, server.priorities, 100)
+	})
 }
 
 func TestOldEpisodesAndPrometheusGiveWayToANewLoss(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		server := &slowTemporal{priorities: map[string]int{}}
+		server := &slowTemporal{delay: time.Second, priorities: map[string]int{}}
 		signaller := NewSignaller(server, config.Defaults(), slog.New(slog.DiscardHandler)).WithoutSpacing()
-		cluster := fact.Cluster{Project: "acme", Location: "europe-west1", Name: "prod"}
-		episodeAt := func(at time.Time) ingest.Wake {
-			return ingest.Wake{Workflow: projection.EpisodeOf(cluster, fact.Loss{At: at, Zone: "europe-west1-b"}, 10*time.Minute).String()}
-		}
-		var old []ingest.Wake
-		for n := range 100 {
-			old = append(old, episodeAt(time.Now().Add(-time.Duration(n+2)*time.Hour)))
-		}
+		old := oldEpisodes(100)
 		oldSent := make(chan error)
 		go func() { oldSent <- signaller.Wake(t.Context(), old) }()
 		synctest.Wait()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/client"
+	"golang.org/x/time/rate"
 
 	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/ingest"
@@ -38,6 +39,7 @@ type Signaller struct {
 	withoutAttributes atomic.Bool
 	// oldSignals holds a token for each signal that is on its way to an old episode.
 	oldSignals chan struct{}
+	oldPace    *rate.Limiter
 
 	mu sync.Mutex
 	// next holds, for each workflow that is being signalled, the signal that is still gathering wakes.
@@ -67,6 +69,7 @@ func NewSignaller(temporal client.Client, settings *config.Settings, log *slog.L
 		bucket:        settings.Bucket.Get(),
 		spacing:       signalSpacing,
 		oldSignals:    make(chan struct{}, oldSignalsAtOnce),
+		oldPace:       rate.NewLimiter(rate.Inf, 1),
 		next:          map[string]*nextSignal{},
 		signalled:     map[ingest.Wake]time.Time{},
 	}

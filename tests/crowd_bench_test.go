@@ -85,6 +85,14 @@ func reportPosts(b *testing.B, times []time.Duration) {
 func BenchmarkFirstPostInACrowd(b *testing.B) {
 	const samples = 5
 	vms := 3000 * *scale
+	b.Run("baseline", func(b *testing.B) {
+		c := newCrowd(b)
+		var times []time.Duration
+		for range samples {
+			times = append(times, c.prepare()())
+		}
+		reportPosts(b, times)
+	})
 	b.Run("VMs-just-published", func(b *testing.B) {
 		c := newCrowd(b)
 		var times []time.Duration
@@ -123,10 +131,10 @@ func BenchmarkFirstPostInACrowd(b *testing.B) {
 		for range samples {
 			losses = append(losses, c.prepare())
 		}
-		c.wakeOldEpisodes(1000 * *scale)
+		c.wakeOldEpisodes(150)
 		var times []time.Duration
 		for _, lose := range losses {
-			time.Sleep(second / 2) // The samples are spread over the burst.
+			time.Sleep(4 * second) // The samples are spread over the burst.
 			times = append(times, lose())
 		}
 		reportPosts(b, times)
@@ -145,7 +153,7 @@ func (c *crowd) wakeOldEpisodes(n int) {
 	}
 	sent := make(chan error, 1)
 	go func() {
-		sent <- starter.NewSignaller(c.temporal.Client, settings, slog.New(slog.DiscardHandler)).Wake(context.Background(), wakes)
+		sent <- starter.NewSignaller(c.temporal.Client, settings, slog.New(slog.DiscardHandler)).Paced().Wake(context.Background(), wakes)
 	}()
 	c.tb.Cleanup(func() { assert.NoError(c.tb, <-sent) })
 }

@@ -309,7 +309,7 @@ func TestLiveAgreesWithReplayOnRandomStories(t *testing.T) {
 				require.NoError(t, w.activities.Store.UpdateFeed(t.Context(), w.ID, func(f *projection.Feed) { f.Trust(story.Facts[0].At) }))
 				for _, f := range story.Facts {
 					at := f.At.Sub(start)
-					// The world has no Resolve workflow, so a Node must be known before its loss.
+					// The world has no sweep of waiting VMs, so a Node must be known before its loss.
 					if longestDelay > 0 && f.Kind != fact.NodeCreated {
 						at = max(at, 0) + time.Duration(random.Int64N(int64(longestDelay)))
 					}

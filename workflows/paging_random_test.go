@@ -86,7 +86,7 @@ func newRandomShift(t *testing.T, seed uint64, longestDelay time.Duration) *rand
 	require.NoError(t, s.activities.Store.UpdateFeed(t.Context(), s.ID, func(f *projection.Feed) { f.Trust(story.Facts[0].At) }))
 	for _, f := range story.Facts {
 		at := f.At.Sub(start)
-		// The world has no Resolve workflow, so a Node must be known before its loss.
+		// The world has no sweep of waiting VMs, so a Node must be known before its loss.
 		if longestDelay > 0 && f.Kind != fact.NodeCreated {
 			at = max(at, 0) + s.upTo(longestDelay)
 		}

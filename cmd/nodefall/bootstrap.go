@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -84,7 +85,8 @@ func (a *app) bootstrap(cmd *cobra.Command, b bootstrap.Bootstrap) (err error) {
 		return err
 	}
 	if len(result.Wake) > 0 {
-		err := a.withSignaller(func(s *starter.Signaller) error { return s.Wake(cmd.Context(), result.LostNodes) })
+		fmt.Fprintln(b.Progress, "Waking the episodes that this may have changed.")
+		err := a.withSignaller(func(s *starter.Signaller) error { return s.Paced().Wake(cmd.Context(), result.LostNodes) })
 		if err != nil {
 			// The trust time stands, so this is no failure of the bootstrap.
 			a.log.Warn("earlier episodes were not woken; run nodefall recorrelate on each", "episodes", result.Wake, "error", err)
