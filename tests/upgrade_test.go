@@ -126,6 +126,25 @@ func TestAnUpgradeInMidOutageNotifiesNobodyTwice(t *testing.T) {
 	assert.Contains(t, mentions[1], "shop/cart is back")
 }
 
+func TestAnUpgradeFinishesTheReleasedBinarysWaitForACluster(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, parts{})
+	r.binary = testbed.ReleasedBinary(t, releasedCommit)
+	old := r.serve("serve")
+	i := r.scene()
+	projection := i.Take()
+	i.preempt()
+	id := r.awaitWorkflow("Resolve")
+	require.NoError(t, old.Stop(patience))
+
+	r.binary = ""
+	r.ruleOutIncidents()
+	r.serve("serve")
+	r.publish(projection)
+	r.awaitMessage(2, episode.Provisional)
+	r.awaitClosed(id)
+}
+
 // The released binary gets the first half of the recording, and today's binary the rest.
 func TestAnUpgradeInTheMiddleOfTheRecording(t *testing.T) {
 	t.Parallel()
