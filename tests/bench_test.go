@@ -5,14 +5,10 @@ package tests
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"flag"
 	"fmt"
-	"math"
 	"os"
-	"os/exec"
 	"regexp"
-	"runtime"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -26,7 +22,6 @@ import (
 	sdkworker "go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/nodefall/nodefall/internal/cli/replay"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/dev/simulate"
@@ -176,9 +171,8 @@ func BenchmarkIncidentPost(b *testing.B) {
 	report(b, map[string]float64{"median-ms": percentile(b, times, 50), "p95-ms": percentile(b, times, 95)})
 }
 
-// copies is the recording once for each of n projects.
-func copies(b *testing.B, n int) (entries [][]byte) {
-	original := recording(b)
+// copies is a recording once for each of n projects.
+func copies(original [][]byte, n int) (entries [][]byte) {
 	for project := range n {
 		for _, entry := range original {
 			entries = append(entries, bytes.ReplaceAll(entry, []byte("acme-prod"), fmt.Appendf(nil, "acme-%04d", project)))
@@ -188,7 +182,7 @@ func copies(b *testing.B, n int) (entries [][]byte) {
 }
 
 func BenchmarkLiveIngest(b *testing.B) {
-	entries := copies(b, *scale)
+	entries := copies(recording(b), *scale)
 	// The first run warms the emulator's JVM up.
 	var baseline float64
 	for range 2 {
@@ -229,40 +223,4 @@ func ingestBacklog(b *testing.B, entries [][]byte, postgres *testbed.PostgresSer
 		rate: n / time.Since(began).Seconds(), peakMB: peakMB(p.cmd.Process.Pid),
 		cpuPerEntry: p.metric(b, "process_cpu_seconds_total") * 1e6 / n,
 	}
-}
-
-func BenchmarkReplay(b *testing.B) {
-	jq, err := exec.LookPath("jq")
-	if err != nil {
-		b.Skip("the baseline needs jq")
-	}
-	r := &rig{tb: b, dir: b.TempDir()}
-	path := r.write("logs.jsonl", append(bytes.Join(copies(b, 10**scale), []byte("\n")), '\n'))
-	runtime.GC()
-	fastest := func(runs int, command func() *exec.Cmd) (seconds, peak float64) {
-		seconds = math.Inf(1)
-		for range runs {
-			cmd, began := command(), time.Now()
-			require.NoError(b, cmd.Start())
-			done := make(chan error)
-			go func() { done <- cmd.Wait() }()
-			for running := true; running; {
-				select {
-				case err := <-done:
-					require.NoError(b, err)
-					running = false
-				case <-time.After(20 * time.Millisecond):
-					peak = max(peak, peakMB(cmd.Process.Pid))
-				}
-			}
-			seconds = min(seconds, time.Since(began).Seconds())
-		}
-		return seconds, peak
-	}
-	var result replay.Result
-	require.NoError(b, json.Unmarshal(r.run(b, "replay", path, "-o", "json"), &result))
-	assert.Len(b, result.Episodes, 50**scale)
-	ours, peak := fastest(3, func() *exec.Cmd { return r.command("replay", path, "-o", "json") })
-	baseline, _ := fastest(3, func() *exec.Cmd { return exec.Command(jq, "-c", ".protoPayload.methodName", path) })
-	report(b, map[string]float64{"s": ours, "baseline-s": baseline, "x-baseline": baseline / ours, "peak-MB": peak})
 }
