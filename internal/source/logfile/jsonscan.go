@@ -54,14 +54,16 @@ func plainLine(text []byte) int {
 		return 0
 	}
 	line := bytes.TrimRight(text[:end], " \t\r")
-	objects := 1
+	objects := bytes.Count(line, []byte("{"))
+	if line[len(line)-1] != '}' || objects+bytes.Count(line, []byte("[")) > MaxDepth || objects != bytes.Count(line, []byte("}")) {
+		return 0
+	}
 	for at := 1; ; at++ {
 		next := bytes.IndexByte(line[at:], '{')
 		if next < 0 {
-			break
+			return len(line)
 		}
 		at += next
-		objects++
 		before := at - 1
 		for isSpace(line[before]) {
 			before--
@@ -70,10 +72,6 @@ func plainLine(text []byte) int {
 			return 0
 		}
 	}
-	if line[len(line)-1] != '}' || objects != bytes.Count(line, []byte("}")) || objects+bytes.Count(line, []byte("[")) > MaxDepth {
-		return 0
-	}
-	return len(line)
 }
 
 // object is what scanObject found.

@@ -7,6 +7,7 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -25,6 +26,8 @@ var (
 	ErrInflatesTooFar = fmt.Errorf("the file inflates to over %d times its size", maxGrowth)
 )
 
+var gzipMagic = []byte{0x1f, 0x8b}
+
 // UTF8 drops a byte-order mark from r and, if it marks UTF-16, converts the text.
 func UTF8(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
@@ -37,7 +40,11 @@ func Open(r io.Reader) (io.Reader, error) {
 	for layers := 0; ; layers++ {
 		buffered := bufio.NewReaderSize(r, 64<<10)
 		// An error here comes again with the first read.
-		if magic, _ := buffered.Peek(2); !bytes.Equal(magic, []byte{0x1f, 0x8b}) {
+		start, _ := buffered.Peek(2)
+		if len(start) == 2 && start[0] < utf8.RuneSelf && !bytes.Equal(start, gzipMagic) {
+			return buffered, nil // It has no byte-order mark, and UTF8 would only copy it.
+		}
+		if !bytes.Equal(start, gzipMagic) {
 			return UTF8(buffered), nil
 		}
 		if layers == maxLayers {
