@@ -108,7 +108,7 @@ func TestTheDrainsFilterSelectsEachSightingButAHeartbeat(t *testing.T) {
 	q := parseQuery(t, terraform.DrainsFilter(nil))
 	for name, all := range gkeExports(t) {
 		for _, entry := range all.entries {
-			_, sightings, err := gkelog.ParseWithSightings([]byte(entry))
+			_, sightings, err := gkelog.ParseWithSightings([]byte(entry), false)
 			require.NoError(t, err)
 			// A NodePool's status changes with every Node, and only repeats its budgets.
 			if slices.ContainsFunc(sightings, isNews) && !strings.Contains(entry, "nodepools.status.") {

@@ -59,7 +59,7 @@ func FuzzGKELog(f *testing.F) {
 		if logfile.CheckLimits(entry) != nil {
 			return
 		}
-		parsed, _, err := gkelog.ParseWithSightings(entry)
+		parsed, _, err := gkelog.ParseWithSightings(entry, true)
 		if err != nil {
 			require.NotContains(t, err.Error(), simulate.Secret)
 		}
@@ -77,7 +77,7 @@ func FuzzAuditLog(f *testing.F) {
 		if logfile.CheckLimits(event) != nil {
 			return
 		}
-		if parsed, _, err := auditlog.ParseWithSightings(event, fact.Cluster{Project: "-", Location: "-", Name: "lab"}); err == nil {
+		if parsed, _, err := auditlog.ParseWithSightings(event, fact.Cluster{Project: "-", Location: "-", Name: "lab"}, true); err == nil {
 			requireSound(t, parsed.Facts)
 		}
 	})

@@ -21,8 +21,8 @@ type reading struct {
 	upstream bool
 }
 
-func readAs(entry logfile.Entry, cluster fact.Cluster) (r reading) {
-	r.parsed, r.sightings, r.err = parse(entry.JSON, cluster)
+func (x *Export) readAs(entry logfile.Entry, cluster fact.Cluster) (r reading) {
+	r.parsed, r.sightings, r.err = parse(entry.JSON, cluster, x.listed != nil)
 	r.entry = logfile.Entry{Position: entry.Position, Origin: entry.Origin}
 	if r.err != nil && bytes.Contains(entry.JSON, []byte("cloudaudit.googleapis.com")) {
 		r.entry.Cloud = logfile.Google // A plain entry has no wrapper to say so.
@@ -34,10 +34,10 @@ func readAs(entry logfile.Entry, cluster fact.Cluster) (r reading) {
 // entry runs on every core. Only adding to the projection is serial.
 func (x *Export) entry(entry logfile.Entry) {
 	cluster, undecided := x.clusterOf(entry.Origin)
-	r := readAs(entry, cluster)
+	r := x.readAs(entry, cluster)
 	var waiting *eitherCluster
 	if undecided && len(r.parsed.Facts)+len(r.sightings) > 0 {
-		waiting = &eitherCluster{asNamed: r, renamed: readAs(entry, x.auditCluster)}
+		waiting = &eitherCluster{asNamed: r, renamed: x.readAs(entry, x.auditCluster)}
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()

@@ -9,12 +9,12 @@ import (
 )
 
 // parse reads one entry. An upstream audit event belongs to auditCluster, which is zero if nothing names one.
-func parse(data []byte, auditCluster fact.Cluster) (fact.Parsed, []drainsigns.Sighting, error) {
+func parse(data []byte, auditCluster fact.Cluster, withPasts bool) (fact.Parsed, []drainsigns.Sighting, error) {
 	if !auditlog.IsEvent(data) {
-		return gkelog.ParseWithSightings(data)
+		return gkelog.ParseWithSightings(data, withPasts)
 	}
 	if auditCluster == (fact.Cluster{}) {
 		return fact.Parsed{}, nil, projection.ErrWhichCluster
 	}
-	return auditlog.ParseWithSightings(data, auditCluster)
+	return auditlog.ParseWithSightings(data, auditCluster, withPasts)
 }

@@ -23,9 +23,6 @@ func (x *Export) takeSnapshot(ctx context.Context, input Input) (err error) {
 }
 
 func (x *Export) keepPasts(pasts []fact.Past) {
-	if x.listed == nil {
-		return
-	}
 	for _, past := range pasts {
 		x.pasts[past.UID] = append(x.pasts[past.UID], past)
 	}

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -98,7 +99,15 @@ func NewID(parts ...string) string {
 		joined = append(append(joined, part...), 0)
 	}
 	sum := sha256.Sum256(joined[:max(len(joined)-1, 0)])
-	return hex.EncodeToString(sum[:12])
+	var id [24]byte
+	hex.Encode(id[:], sum[:12])
+	return string(id[:])
+}
+
+// NewEntryID is the ID of the facts of one entry of a log.
+func NewEntryID(log, entry string, at time.Time) string {
+	var digits [20]byte
+	return NewID(log, entry, string(strconv.AppendInt(digits[:0], at.UnixMicro(), 10)))
 }
 
 // Instant cuts t to microseconds in UTC, as Firestore does, so that a stored

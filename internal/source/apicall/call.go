@@ -85,7 +85,6 @@ func (c *Call) Parse() (fact.Parsed, error) {
 	if err := fact.ValidateAndCopy(parsed.Facts); err != nil {
 		return fact.Parsed{}, err
 	}
-	parsed.Pasts = c.pasts(parsed.Facts)
 	return parsed, nil
 }
 

@@ -27,14 +27,19 @@ func (o *Object) DescribePod() *fact.Pod {
 // DescribeStatus says what a Pod's status, or a patch to it, reports.
 func (o *Object) DescribeStatus() *fact.Pod {
 	pod := &fact.Pod{Running: o.Status.Phase == "Running", Finished: o.Status.finished(), Stop: o.Status.stop()}
-	switch o.Status.Condition("Ready").Status {
-	case "True":
-		pod.Ready = fact.Ready
-	case "False", "Unknown":
-		pod.Ready = fact.NotReady
-	}
+	pod.Ready = o.Status.Condition("Ready").readiness()
 	pod.Held, pod.Causes = o.Status.obstacle()
 	return pod
+}
+
+func (c Condition) readiness() fact.Readiness {
+	switch c.Status {
+	case "True":
+		return fact.Ready
+	case "False", "Unknown":
+		return fact.NotReady
+	}
+	return ""
 }
 
 // DescribeNode reads a Node's zone, pool, machine type and price class.

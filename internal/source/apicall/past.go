@@ -9,7 +9,7 @@ import (
 // DescribePast reads the timestamps of a Pod, or of a patch to its status.
 func (o *Object) DescribePast() fact.Past {
 	ready := o.Status.Condition("Ready")
-	past := fact.Past{Ready: o.DescribeStatus().Ready, ReadySince: ready.Since.Time(), Started: o.Status.Started.Time()}
+	past := fact.Past{Ready: ready.readiness(), ReadySince: ready.Since.Time(), Started: o.Status.Started.Time()}
 	past.Deleting = o.Metadata.Deletion.Time()
 	if !past.Deleting.IsZero() && o.Metadata.Grace != nil {
 		past.Deleting = past.Deleting.Add(-o.Metadata.Grace.Seconds())
@@ -40,8 +40,8 @@ func (o *Object) LastChange() time.Time {
 	return last
 }
 
-// pasts reads the Pods that the call's facts were made from.
-func (c *Call) pasts(facts []fact.Fact) []fact.Past {
+// Pasts reads the Pods that the call's facts were made from.
+func (c *Call) Pasts(facts []fact.Fact) []fact.Past {
 	var pasts []fact.Past
 	add := func(f fact.Fact, pod *Object) {
 		past := pod.DescribePast()

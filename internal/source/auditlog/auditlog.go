@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"net/url"
-	"strconv"
 	"strings"
 
 	"github.com/goccy/go-json"
@@ -99,7 +98,7 @@ func Decode(data []byte, cluster fact.Cluster) (*apicall.Call, error) {
 	query, _ := url.ParseQuery(rawQuery) // The parameters that do parse are enough.
 
 	call := e.call()
-	call.ID = fact.NewID(cluster.String(), e.AuditID, strconv.FormatInt(at.UnixMicro(), 10))
+	call.ID = fact.NewEntryID(cluster.String(), e.AuditID, at)
 	call.At, call.Cluster, call.User = at, cluster, e.User.Name
 	call.Impersonated, call.Agent = e.Impersonated.Name, e.Agent
 	call.Failed = e.Status.Code >= 300
@@ -116,12 +115,16 @@ func Decode(data []byte, cluster fact.Cluster) (*apicall.Call, error) {
 }
 
 // ParseWithSightings returns an event's facts, and what it shows of lost Nodes.
-func ParseWithSightings(data []byte, cluster fact.Cluster) (fact.Parsed, []drainsigns.Sighting, error) {
+// Only a snapshot's rollback needs the Pods' pasts.
+func ParseWithSightings(data []byte, cluster fact.Cluster, withPasts bool) (fact.Parsed, []drainsigns.Sighting, error) {
 	call, err := Decode(data, cluster)
 	if err != nil {
 		return fact.Parsed{}, nil, err
 	}
 	parsed, err := call.Parse()
+	if withPasts {
+		parsed.Pasts = call.Pasts(parsed.Facts)
+	}
 	return parsed, drainsigns.Sightings(call, parsed.Facts, func() drainsigns.Bodies { return bodiesOf(data) }), err
 }
 

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net/http"
 	"path"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -89,12 +88,16 @@ func Parse(data []byte) (fact.Parsed, error) {
 }
 
 // ParseWithSightings is Parse, and also returns what the entry shows of lost Nodes.
-func ParseWithSightings(data []byte) (fact.Parsed, []drainsigns.Sighting, error) {
+// Only a snapshot's rollback needs the Pods' pasts.
+func ParseWithSightings(data []byte, withPasts bool) (fact.Parsed, []drainsigns.Sighting, error) {
 	e := entries.Get().(*entry)
 	defer e.recycle()
 	parsed, err := e.parse(data)
 	if err != nil || e.Resource.Labels.Cluster == "" {
 		return parsed, nil, err
+	}
+	if withPasts {
+		parsed.Pasts = e.call.Pasts(parsed.Facts)
 	}
 	if e.call.At.IsZero() && e.call.Resource != "" {
 		// It holds no facts, so that a bad time is no fault. It only gives no sightings.
@@ -140,8 +143,11 @@ func (e *entry) parse(data []byte) (fact.Parsed, error) {
 }
 
 func (e *entry) id(at time.Time) string {
-	// An export that was cut down to a few fields may lack the insert ID.
-	return fact.NewID(e.LogName, cmp.Or(e.InsertID, e.Payload.Method+e.Payload.ResourceName), strconv.FormatInt(at.UnixMicro(), 10))
+	inLog := e.InsertID
+	if inLog == "" { // An export that was cut down to a few fields may lack it.
+		inLog = e.Payload.Method + e.Payload.ResourceName
+	}
+	return fact.NewEntryID(e.LogName, inLog, at)
 }
 
 // bodies gives none for a part of a split entry, whose bodies are cut.
