@@ -3,10 +3,11 @@ package drainsigns
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"strings"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"github.com/nodefall/nodefall/internal/core/budget"
 	"github.com/nodefall/nodefall/internal/core/drain"

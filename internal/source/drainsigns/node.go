@@ -1,8 +1,9 @@
 package drainsigns
 
 import (
-	"encoding/json"
 	"strings"
+
+	"github.com/goccy/go-json"
 
 	"github.com/nodefall/nodefall/internal/core/drain"
 	"github.com/nodefall/nodefall/internal/source/apicall"

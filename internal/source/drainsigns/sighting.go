@@ -2,11 +2,12 @@ package drainsigns
 
 import (
 	"cmp"
-	"encoding/json"
 	"net/http"
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"github.com/nodefall/nodefall/internal/core/drain"
 	"github.com/nodefall/nodefall/internal/core/fact"
