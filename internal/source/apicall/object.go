@@ -30,6 +30,32 @@ type Object struct {
 	Eviction DeleteOptions `json:"deleteOptions"`
 }
 
+// Room is the memory of an Object's lists.
+type Room struct {
+	owners     []Reference
+	conditions []Condition
+	containers []Container
+}
+
+// Room empties the lists of an object that is done with.
+func (o *Object) Room() Room {
+	return Room{emptied(o.Metadata.Owners), emptied(o.Status.Conditions), emptied(o.Status.Containers)}
+}
+
+// Use gives an empty object another's room, so that decoding to it allocates less.
+func (o *Object) Use(room Room) {
+	o.Metadata.Owners, o.Status.Conditions, o.Status.Containers = room.owners, room.conditions, room.containers
+}
+
+func emptied[T any](list []T) []T {
+	const usualRoom = 16
+	if cap(list) > usualRoom {
+		return nil
+	}
+	clear(list[:cap(list)])
+	return list[:0]
+}
+
 // Metadata is the allow-listed part of ObjectMeta.
 type Metadata struct {
 	Namespace   string      `json:"namespace"`

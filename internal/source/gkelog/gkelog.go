@@ -109,7 +109,10 @@ func ParseWithSightings(data []byte, withPasts bool) (fact.Parsed, []drainsigns.
 }
 
 func (e *entry) recycle() {
+	request, response := e.call.Request.Room(), e.call.Response.Room()
 	*e = entry{}
+	e.call.Request.Use(request)
+	e.call.Response.Use(response)
 	entries.Put(e)
 }
 
