@@ -20,13 +20,10 @@ type naming struct {
 	// accounts has the names that wrappers gave, each with the accounts that it came from.
 	accounts map[string][]string
 	// undecided are the events whose wrappers disagree with --cluster. They wait until all names are known.
-	undecided []*eitherCluster
+	undecided []*reading
 	// missing is true if nothing named some event's cluster.
 	missing bool
 }
-
-// eitherCluster is an event as read under each of its possible names, which its facts' IDs depend on.
-type eitherCluster struct{ asNamed, renamed reading }
 
 func (n *naming) saw(origin logfile.Origin) {
 	if origin.Cluster == "" {
@@ -65,7 +62,7 @@ func (x *Export) settleClusters(warnings io.Writer) error {
 		if renames {
 			x.keep(event.renamed)
 		} else {
-			x.keep(event.asNamed)
+			x.keep(event)
 		}
 	}
 	x.naming.undecided = nil

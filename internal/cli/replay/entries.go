@@ -3,6 +3,8 @@ package replay
 import (
 	"bytes"
 	"errors"
+	"iter"
+	"sync"
 
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
@@ -19,6 +21,8 @@ type reading struct {
 	err       error
 	// upstream is true for an audit.k8s.io event that gave facts.
 	upstream bool
+	// renamed is the event under its other possible name, which its facts' IDs depend on. It is nil if the name is certain.
+	renamed *reading
 }
 
 func (x *Export) readAs(entry logfile.Entry, cluster fact.Cluster) (r reading) {
@@ -31,26 +35,50 @@ func (x *Export) readAs(entry logfile.Entry, cluster fact.Cluster) (r reading) {
 	return r
 }
 
-// entry runs on every core. Only adding to the projection is serial.
-func (x *Export) entry(entry logfile.Entry) {
-	cluster, undecided := x.clusterOf(entry.Origin)
-	r := x.readAs(entry, cluster)
-	var waiting *eitherCluster
-	if undecided && len(r.parsed.Facts)+len(r.sightings) > 0 {
-		waiting = &eitherCluster{asNamed: r, renamed: x.readAs(entry, x.auditCluster)}
+// readingsPerTurn is how many entries a core reads before it takes its turn at the projection.
+const readingsPerTurn = 128
+
+var spareReadings = sync.Pool{New: func() any { return new([readingsPerTurn]reading) }}
+
+// entries runs on every core. Only adding to the projection is serial.
+func (x *Export) entries(entries iter.Seq[logfile.Entry]) {
+	room := spareReadings.Get().(*[readingsPerTurn]reading)
+	defer spareReadings.Put(room)
+	readings := room[:0]
+	for entry := range entries {
+		if readings = append(readings, x.readEntry(entry)); len(readings) == readingsPerTurn {
+			x.keepAll(readings)
+			readings = readings[:0]
+		}
 	}
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	x.read.Entries++
-	x.naming.saw(entry.Origin)
-	if waiting != nil {
-		x.naming.undecided = append(x.naming.undecided, waiting)
-		return
-	}
-	x.keep(r)
+	x.keepAll(readings)
 }
 
-func (x *Export) keep(r reading) {
+func (x *Export) readEntry(entry logfile.Entry) reading {
+	cluster, undecided := x.clusterOf(entry.Origin)
+	r := x.readAs(entry, cluster)
+	if undecided && len(r.parsed.Facts)+len(r.sightings) > 0 {
+		r.renamed = new(x.readAs(entry, x.auditCluster))
+	}
+	return r
+}
+
+func (x *Export) keepAll(readings []reading) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.read.Entries += len(readings)
+	for i := range readings {
+		r := &readings[i]
+		x.naming.saw(r.entry.Origin)
+		if r.renamed != nil {
+			x.naming.undecided = append(x.naming.undecided, new(*r))
+		} else {
+			x.keep(r)
+		}
+	}
+}
+
+func (x *Export) keep(r *reading) {
 	entry, parsed, sightings := r.entry, r.parsed, r.sightings
 	if r.err != nil {
 		x.naming.missing = x.naming.missing || errors.Is(r.err, projection.ErrWhichCluster)

@@ -87,7 +87,7 @@ func Load(ctx context.Context, options Options, input Input) (*Export, error) {
 	if err := x.takeSnapshot(ctx, input); err != nil {
 		return nil, err
 	}
-	reader := logfile.Reader{Stdin: input.Stdin, Progress: input.Progress, Entry: x.entry, Problem: x.problem, Note: x.note}
+	reader := logfile.Reader{Stdin: input.Stdin, Progress: input.Progress, Entries: x.entries, Problem: x.problem, Note: x.note}
 	err := reader.Read(ctx, input.Paths)
 	if input.ProgressDone != nil {
 		input.ProgressDone()

@@ -36,7 +36,7 @@ func BenchmarkRead(b *testing.B) {
 		b.Run(form.name, func(b *testing.B) {
 			path := filepath.Join(b.TempDir(), "log")
 			require.NoError(b, os.WriteFile(path, []byte(form.text), 0o600))
-			reader := logfile.Reader{Entry: func(logfile.Entry) {}, Problem: func(p logfile.Problem) { b.Error(p.Err) }}
+			reader := logfile.Reader{Entries: each(func(logfile.Entry) {}), Problem: func(p logfile.Problem) { b.Error(p.Err) }}
 			b.SetBytes(int64(len(form.text)))
 			b.ReportAllocs()
 			for b.Loop() {

@@ -58,20 +58,20 @@ func openInsights(row fields) (Origin, []byte, error) {
 }
 
 // unwrapLambda delivers the events of the subscription's record that a function was called with.
-func (r Reader) unwrapLambda(at Position, call fields) {
+func (d delivery) unwrapLambda(at Position, call fields) {
 	record, err := inflate(fieldsOf(call["awslogs"]).text("data"))
 	var events []fields
 	if err == nil && json.Unmarshal(record["logEvents"], &events) != nil {
 		err = ErrEnvelope
 	}
 	if err != nil {
-		r.Problem(Problem{at, AWS, err})
+		d.Problem(Problem{at, AWS, err})
 		return
 	}
 	within := newList("logEvents", record)
 	for _, event := range events {
 		origin, entry, err := openCloudWatch(event, within)
-		r.deliverEntry(Entry{at, origin, entry}, err)
+		d.deliverEntry(Entry{at, origin, entry}, err)
 	}
 }
 

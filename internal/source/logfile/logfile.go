@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"iter"
 	"runtime"
 	"strconv"
 	"strings"
@@ -49,7 +50,7 @@ func (p Position) String() string {
 }
 
 // Entry is one Cloud Logging entry or one audit.k8s.io event. It has passed
-// CheckLimits. JSON is valid only during the call that delivers it.
+// CheckLimits. JSON is valid only until the next one is delivered.
 type Entry struct {
 	Position
 	Origin
@@ -88,8 +89,9 @@ type Note struct {
 // Reader streams log exports to its callbacks.
 type Reader struct {
 	Stdin io.Reader
-	// Entry is called from up to GOMAXPROCS goroutines at once, in any order.
-	Entry func(Entry)
+	// Entries gets a few neighbouring entries at a time. It is called from up
+	// to GOMAXPROCS goroutines at once, in any order.
+	Entries func(iter.Seq[Entry])
 	// Problem may be called concurrently too. Reading goes on after it.
 	Problem func(Problem)
 	// Note, if set, is called as Problem is.
@@ -126,26 +128,36 @@ func (r Reader) Read(ctx context.Context, paths []string) error {
 }
 
 func (r Reader) deliver(ctx context.Context, b *batch) {
-	for _, p := range b.pieces {
-		if ctx.Err() != nil {
-			return
+	r.Entries(func(yield func(Entry) bool) {
+		wanted := true
+		d := delivery{r, func(e Entry) { wanted = wanted && yield(e) }}
+		for _, p := range b.pieces {
+			if !wanted || ctx.Err() != nil {
+				return
+			}
+			d.deliverPiece(p)
 		}
-		r.deliverPiece(p)
-	}
+	})
 }
 
-func (r Reader) deliverPiece(p piece) {
+// delivery takes the wrappers off one batch's pieces.
+type delivery struct {
+	Reader
+	entry func(Entry)
+}
+
+func (d delivery) deliverPiece(p piece) {
 	switch {
 	case p.form == yamlDocument:
-		r.deliverYAML(p)
+		d.deliverYAML(p)
 	case p.form == quotedObject:
-		r.unquote(p)
+		d.unquote(p)
 	case p.form == prefixedObject && !looksLikeEntry(p.text):
-		r.note(Note{Position: p.Position, Kind: OtherStream})
+		d.note(Note{Position: p.Position, Kind: OtherStream})
 	case p.form == prefixedObject, p.form == plainEntry && !mayBeBigQueryRow(p.text):
-		r.Entry(Entry{p.Position, p.list.origin, p.text})
+		d.entry(Entry{p.Position, p.list.origin, p.text})
 	default:
-		r.unwrap(p)
+		d.unwrap(p)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -27,6 +28,14 @@ type result struct {
 	notes    []logfile.Note
 }
 
+func each(take func(logfile.Entry)) func(iter.Seq[logfile.Entry]) {
+	return func(entries iter.Seq[logfile.Entry]) {
+		for entry := range entries {
+			take(entry)
+		}
+	}
+}
+
 func read(t *testing.T, stdin io.Reader, paths ...string) result {
 	t.Helper()
 	var (
@@ -35,11 +44,11 @@ func read(t *testing.T, stdin io.Reader, paths ...string) result {
 	)
 	reader := logfile.Reader{
 		Stdin: stdin,
-		Entry: func(e logfile.Entry) {
+		Entries: each(func(e logfile.Entry) {
 			mu.Lock()
 			defer mu.Unlock()
 			got.entries = append(got.entries, logfile.Entry{Position: e.Position, Origin: e.Origin, JSON: bytes.Clone(e.JSON)})
-		},
+		}),
 		Problem: func(p logfile.Problem) {
 			mu.Lock()
 			defer mu.Unlock()

@@ -45,7 +45,7 @@ func TestFolders(t *testing.T) {
 }
 
 func TestMissingPathFailsBeforeAnyEntry(t *testing.T) {
-	reader := logfile.Reader{Stdin: strings.NewReader(a), Entry: func(logfile.Entry) { t.Error("read an entry") }}
+	reader := logfile.Reader{Stdin: strings.NewReader(a), Entries: each(func(logfile.Entry) { t.Error("read an entry") })}
 	assert.ErrorIs(t, reader.Read(t.Context(), []string{"-", filepath.Join(t.TempDir(), "missing")}), fs.ErrNotExist)
 }
 
@@ -57,7 +57,7 @@ func TestProgressCountsBytesOnDisk(t *testing.T) {
 	var last [2]int64
 	reader := logfile.Reader{
 		Stdin:    strings.NewReader(c),
-		Entry:    func(logfile.Entry) {},
+		Entries:  each(func(logfile.Entry) {}),
 		Progress: func(done, total int64) { last = [2]int64{done, total} },
 	}
 

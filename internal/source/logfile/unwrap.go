@@ -26,28 +26,28 @@ func isWrapperKey(key string) bool {
 }
 
 // unwrap takes the wrappers off a piece, and delivers what is inside.
-func (r Reader) unwrap(p piece) {
+func (d delivery) unwrap(p piece) {
 	f, err := p.fields()
 	switch {
 	case err != nil:
-		r.deliverEntry(Entry{Position: p.Position, Origin: p.list.origin}, err)
+		d.deliverEntry(Entry{Position: p.Position, Origin: p.list.origin}, err)
 	case f.has("awslogs"):
-		r.unwrapLambda(p.Position, f)
+		d.unwrapLambda(p.Position, f)
 	default:
 		origin, entry, err := open(p, f)
-		r.deliverEntry(Entry{p.Position, origin, entry}, err)
+		d.deliverEntry(Entry{p.Position, origin, entry}, err)
 	}
 }
 
 // unquote delivers the entry in a JSON string.
-func (r Reader) unquote(p piece) {
+func (d delivery) unquote(p piece) {
 	var text string
 	if json.Unmarshal(p.text, &text) != nil {
-		r.deliverEntry(Entry{Position: p.Position, Origin: p.list.origin}, ErrBroken)
+		d.deliverEntry(Entry{Position: p.Position, Origin: p.list.origin}, ErrBroken)
 		return
 	}
 	entry, err := entryIn([]byte(text), false)
-	r.deliverEntry(Entry{p.Position, p.list.origin, entry}, err)
+	d.deliverEntry(Entry{p.Position, p.list.origin, entry}, err)
 }
 
 // fields gives a row's cells by their names, and nil for an object that is not valid.
@@ -89,17 +89,17 @@ func open(p piece, f fields) (Origin, []byte, error) {
 	return p.list.origin, p.text, nil
 }
 
-func (r Reader) deliverEntry(entry Entry, err error) {
+func (d delivery) deliverEntry(entry Entry, err error) {
 	if err == nil {
 		err = CheckLimits(entry.JSON)
 	}
 	switch {
 	case errors.Is(err, errOtherStream):
-		r.note(Note{Position: entry.Position, Cloud: entry.Cloud, Kind: OtherStream})
+		d.note(Note{Position: entry.Position, Cloud: entry.Cloud, Kind: OtherStream})
 	case err != nil:
-		r.Problem(Problem{entry.Position, entry.Cloud, err})
+		d.Problem(Problem{entry.Position, entry.Cloud, err})
 	default:
-		r.Entry(entry)
+		d.entry(entry)
 	}
 }
 

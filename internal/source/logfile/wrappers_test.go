@@ -165,10 +165,10 @@ func TestWrappersStream(t *testing.T) {
 				_, _ = io.WriteString(feed, each+form.tail)
 				feed.Close()
 			}()
-			reader := logfile.Reader{Stdin: stdin, Problem: func(p logfile.Problem) { t.Error(p.Err) }, Entry: func(e logfile.Entry) {
+			reader := logfile.Reader{Stdin: stdin, Problem: func(p logfile.Problem) { t.Error(p.Err) }, Entries: each(func(e logfile.Entry) {
 				first.Do(func() { close(started) })
 				clusters <- e.Cluster
-			}}
+			})}
 			require.NoError(t, reader.Read(t.Context(), []string{"-"}))
 			require.Len(t, clusters, count+1)
 			for range count + 1 {

@@ -23,7 +23,7 @@ var (
 	yamlNumber = regexp.MustCompile(`\A-?(0|[1-9]\d*)(\.\d+([eE][+-]\d+)?)?\z`)
 )
 
-func (r Reader) deliverYAML(p piece) {
+func (d delivery) deliverYAML(p piece) {
 	decoder := yaml.NewDecoder(bytes.NewReader(p.text))
 	converter := yamlConverter{room: min(MaxEntryBytes, maxGrowth*len(p.text))}
 	for {
@@ -31,7 +31,7 @@ func (r Reader) deliverYAML(p piece) {
 		if err := decoder.Decode(&document); err != nil {
 			// The decoder's errors can quote content, so they are dropped.
 			if !errors.Is(err, io.EOF) {
-				r.Problem(Problem{Position: p.Position, Err: errYAML})
+				d.Problem(Problem{Position: p.Position, Err: errYAML})
 			}
 			return
 		}
@@ -40,11 +40,11 @@ func (r Reader) deliverYAML(p piece) {
 			text, err := converter.convert(node)
 			switch {
 			case err != nil:
-				r.Problem(Problem{Position: at, Err: err})
+				d.Problem(Problem{Position: at, Err: err})
 			case yamlValue(node, isWrapperKey) != nil:
-				r.deliverPiece(piece{at, envelope, text, noWrapper})
+				d.deliverPiece(piece{at, envelope, text, noWrapper})
 			case !isEmptyPage(text):
-				r.deliverPiece(piece{at, plainEntry, text, noWrapper})
+				d.deliverPiece(piece{at, plainEntry, text, noWrapper})
 			}
 		}
 	}
