@@ -2,8 +2,12 @@ package replay
 
 import (
 	"context"
+	"maps"
+	"runtime"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/nodefall/nodefall/internal/core/drain"
 	"github.com/nodefall/nodefall/internal/core/fact"
@@ -18,27 +22,37 @@ const firstReport = time.Minute
 
 // findDrains plays what the logs showed through the watcher's own tracker, in event order.
 func (x *Export) findDrains(ctx context.Context) error {
-	for cluster, seen := range x.sightings {
-		if !x.options.Router.Ours(cluster) {
-			continue
-		}
-		p := player{view: x, pods: x.archive(cluster), cluster: cluster, seen: seen, deleting: map[string]bool{}, wholePools: map[string]bool{}}
-		p.tracker = drain.NewTracker(cluster, fact.FromLog, x.options.Drains, p.hasPods)
-		if x.rolledBack[cluster] != nil {
-			p.listed = x.listed.Leaving
-		} else if x.listed != nil && x.listedCluster == cluster {
-			p.earlier = x.listed
-		}
-		losses, err := p.play(ctx)
-		if err != nil {
+	clusters := slices.DeleteFunc(slices.Collect(maps.Keys(x.sightings)), func(c fact.Cluster) bool { return !x.options.Router.Ours(c) })
+	losses := make([][]fact.Fact, len(clusters))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, cluster := range clusters {
+		group.Go(func() (err error) {
+			losses[i], err = x.player(cluster).play(ctx)
 			return err
-		}
-		if err := x.addLosses(ctx, cluster, losses); err != nil {
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	x.sightings = nil
+	for i, cluster := range clusters {
+		if err := x.addLosses(ctx, cluster, losses[i]); err != nil {
 			return err
 		}
 	}
-	x.sightings = nil
 	return nil
+}
+
+func (x *Export) player(cluster fact.Cluster) *player {
+	p := &player{view: x, pods: x.archive(cluster), cluster: cluster, seen: x.sightings[cluster], deleting: map[string]bool{}, wholePools: map[string]bool{}}
+	p.tracker = drain.NewTracker(cluster, fact.FromLog, x.options.Drains, p.hasPods)
+	if x.rolledBack[cluster] != nil {
+		p.listed = x.listed.Leaving
+	} else if x.listed != nil && x.listedCluster == cluster {
+		p.earlier = x.listed
+	}
+	return p
 }
 
 // player gives a tracker one cluster's sightings, and looks up in the projection what a watcher would have known.
