@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"os"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -16,8 +15,6 @@ import (
 	"github.com/nodefall/nodefall/internal/source/snapshot"
 	"github.com/nodefall/nodefall/internal/text/timetext"
 )
-
-const replayGCPercent = 200
 
 // snapshotFlags name a saved list of a cluster's Nodes and Pods.
 type snapshotFlags struct {
@@ -74,10 +71,7 @@ func (a *app) load(cmd *cobra.Command, paths []string, snapshot snapshotFlags) (
 	if err != nil {
 		return nil, err
 	}
-	// Nearly all that a replay allocates stays alive, so frequent collections find little.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(replayGCPercent)
-	}
+	collectRarely()
 	input := replay.Input{
 		Paths: paths, Snapshot: snapshot.path, SnapshotAt: takenAt, Cluster: cluster,
 		Stdin: cmd.InOrStdin(), Warnings: cmd.ErrOrStderr(),
