@@ -1,39 +1,14 @@
 package replay
 
 import (
-	"bytes"
 	"errors"
 	"iter"
 	"sync"
 
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
-	"github.com/nodefall/nodefall/internal/source/auditlog"
-	"github.com/nodefall/nodefall/internal/source/drainsigns"
 	"github.com/nodefall/nodefall/internal/source/logfile"
 )
-
-// reading is what the parsers made of an entry, whose JSON it does not keep.
-type reading struct {
-	entry     logfile.Entry
-	parsed    fact.Parsed
-	sightings []drainsigns.Sighting
-	err       error
-	// upstream is true for an audit.k8s.io event that gave facts.
-	upstream bool
-	// renamed is the event under its other possible name, which its facts' IDs depend on. It is nil if the name is certain.
-	renamed *reading
-}
-
-func (x *Export) readAs(entry logfile.Entry, cluster fact.Cluster) (r reading) {
-	r.parsed, r.sightings, r.err = parse(entry.JSON, cluster, x.listed != nil)
-	r.entry = logfile.Entry{Position: entry.Position, Origin: entry.Origin}
-	if r.err != nil && bytes.Contains(entry.JSON, []byte("cloudaudit.googleapis.com")) {
-		r.entry.Cloud = logfile.Google // A plain entry has no wrapper to say so.
-	}
-	r.upstream = len(r.parsed.Facts) > 0 && auditlog.IsEvent(entry.JSON)
-	return r
-}
 
 // readingsPerTurn is how many entries a core reads before it takes its turn at the projection.
 const readingsPerTurn = 128

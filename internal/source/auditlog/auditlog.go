@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/goccy/go-json"
 
@@ -49,13 +50,31 @@ type event struct {
 	Annotations struct {
 		Truncated string `json:"audit.k8s.io/truncated"`
 	} `json:"annotations"`
-	Request  body `json:"requestObject"`
-	Response body `json:"responseObject"`
+	Request  *apicall.Object `json:"requestObject"`
+	Response *apicall.Object `json:"responseObject"`
+
+	// call is where Request and Response are decoded to.
+	call apicall.Call
 }
 
-// body is empty for a JSON patch, which is a list of operations.
+// events spares the garbage collector a large value for each line of a log.
+var events = sync.Pool{New: func() any { return new(event) }}
+
+func (e *event) recycle() {
+	e.reset()
+	events.Put(e)
+}
+
+func (e *event) reset() {
+	request, response := e.call.Request.Room(), e.call.Response.Room()
+	*e = event{}
+	e.call.Request.Use(request)
+	e.call.Response.Use(response)
+}
+
+// body leaves its object empty for a JSON patch, which is a list of operations.
 type body struct {
-	apicall.Object
+	object *apicall.Object
 	// skipped is true where AKS logged a word in place of a large body.
 	skipped bool
 }
@@ -65,39 +84,32 @@ func (b *body) UnmarshalJSON(data []byte) error {
 		b.skipped = string(data) == `"skipped-too-big-size-object"`
 		return nil
 	}
-	return json.Unmarshal(data, &b.Object)
+	return json.Unmarshal(data, b.object)
 }
 
 // IsEvent reports whether data is an audit event rather than a Cloud Logging entry.
 func IsEvent(data []byte) bool {
-	// A Cloud Logging entry shows itself within its first bytes, which spares a scan of the rest.
-	return !bytes.Contains(data, []byte(`"insertId"`)) && bytes.Contains(data, []byte(`"auditID"`))
+	// A Cloud Logging entry shows itself within its first bytes. An event is searched to its end, which is quick for a rare letter.
+	hasInsertID := bytes.Contains(data, []byte(`Id"`)) && bytes.Contains(data, []byte(`"insertId"`))
+	return !hasInsertID && bytes.Contains(data, []byte(`"auditID"`))
 }
 
-// Decode reads one event of the given cluster. A stage other than the last gives
-// a call that is not relevant. An error means that the event is malformed, and
-// never quotes it.
+// Decode reads one event of the given cluster, to a call whose strings may point into data. A stage other
+// than the last gives a call that is not relevant. An error means that the event is malformed, and never quotes it.
 func Decode(data []byte, cluster fact.Cluster) (*apicall.Call, error) {
-	var e event
-	if json.Unmarshal(data, &e) != nil {
-		// Other resources give our field names other types.
-		var h head
-		if json.Unmarshal(data, &h) != nil {
-			return nil, errors.New("not a valid JSON object")
-		}
-		if h.call().Relevant() {
-			return nil, errors.New("a field has the wrong type")
-		}
-		return h.call(), nil
+	return new(event).decode(data, cluster)
+}
+
+func (e *event) decode(data []byte, cluster fact.Cluster) (*apicall.Call, error) {
+	call := &e.call
+	if !e.unmarshal(data) {
+		return decodeMisfit(data)
 	}
 	at, err := fact.ParseTime(cmp.Or(e.Received, e.Finished))
 	if err != nil {
 		return nil, err
 	}
-	_, rawQuery, _ := strings.Cut(e.URI, "?")
-	query, _ := url.ParseQuery(rawQuery) // The parameters that do parse are enough.
-
-	call := e.call()
+	e.describe(call)
 	call.ID = fact.NewEntryID(cluster.String(), e.AuditID, at)
 	call.At, call.Cluster, call.User = at, cluster, e.User.Name
 	call.Impersonated, call.Agent = e.Impersonated.Name, e.Agent
@@ -105,19 +117,59 @@ func Decode(data []byte, cluster fact.Cluster) (*apicall.Call, error) {
 	if call.Failed {
 		call.Failure = apicall.Failure{Code: int(e.Status.Code), Message: e.Status.Message}
 	}
-	call.DryRun = query.Has("dryRun")
-	call.Truncated = e.Annotations.Truncated == "true" || e.Request.skipped || e.Response.skipped
-	call.Request, call.Response = e.Request.Object, e.Response.Object
+	call.DryRun = asksForDryRun(e.URI)
+	call.Truncated = call.Truncated || e.Annotations.Truncated == "true"
 	if call.Resource == "nodes" && call.Verb == "delete" {
 		call.UID = e.Status.Details.UID // kept even at Metadata level
 	}
 	return call, nil
 }
 
+// unmarshal first takes both bodies for objects, as nearly all are. That reads them once, and the other way twice.
+func (e *event) unmarshal(data []byte) (fits bool) {
+	e.Request, e.Response = &e.call.Request, &e.call.Response
+	if json.UnmarshalWithOption(data, e, json.DecodeNoCopyString()) == nil {
+		return true
+	}
+	e.reset()
+	anyBodies := struct {
+		*event
+		Request  body `json:"requestObject"`
+		Response body `json:"responseObject"`
+	}{e, body{object: &e.call.Request}, body{object: &e.call.Response}}
+	err := json.Unmarshal(data, &anyBodies)
+	e.call.Truncated = anyBodies.Request.skipped || anyBodies.Response.skipped
+	return err == nil
+}
+
+// decodeMisfit judges an event that did not decode: other resources give our field names other types.
+func decodeMisfit(data []byte) (*apicall.Call, error) {
+	var h head
+	if json.Unmarshal(data, &h) != nil {
+		return nil, errors.New("not a valid JSON object")
+	}
+	call := new(apicall.Call)
+	if h.describe(call); call.Relevant() {
+		return nil, errors.New("a field has the wrong type")
+	}
+	return call, nil
+}
+
+func asksForDryRun(uri string) bool {
+	_, rawQuery, hasQuery := strings.Cut(uri, "?")
+	if !hasQuery {
+		return false
+	}
+	query, _ := url.ParseQuery(rawQuery) // The parameters that do parse are enough.
+	return query.Has("dryRun")
+}
+
 // ParseWithSightings returns an event's facts, and what it shows of lost Nodes.
 // Only a snapshot's rollback needs the Pods' pasts.
 func ParseWithSightings(data []byte, cluster fact.Cluster, withPasts bool) (fact.Parsed, []drainsigns.Sighting, error) {
-	call, err := Decode(data, cluster)
+	e := events.Get().(*event)
+	defer e.recycle()
+	call, err := e.decode(data, cluster)
 	if err != nil {
 		return fact.Parsed{}, nil, err
 	}
@@ -138,16 +190,14 @@ func bodiesOf(data []byte) drainsigns.Bodies {
 	return drainsigns.Bodies(e)
 }
 
-func (h *head) call() *apicall.Call {
+// describe says what a call did to which object, unless it has not finished.
+func (h *head) describe(call *apicall.Call) {
 	if h.Stage != "ResponseComplete" {
-		return &apicall.Call{}
+		return
 	}
-	resource := h.Object.Resource
+	call.Verb, call.Resource, call.Subresource = h.Verb, h.Object.Resource, h.Object.Subresource
 	if group := h.Object.Group; group != "" && group != "coordination.k8s.io" {
-		resource += "." + group // Other groups have their own "nodes" and "pods".
+		call.Resource += "." + group // Other groups have their own "nodes" and "pods".
 	}
-	return &apicall.Call{
-		Verb: h.Verb, Resource: resource, Subresource: h.Object.Subresource,
-		Namespace: h.Object.Namespace, Name: h.Object.Name, UID: h.Object.UID,
-	}
+	call.Namespace, call.Name, call.UID = h.Object.Namespace, h.Object.Name, h.Object.UID
 }
