@@ -236,3 +236,33 @@ func TestOtherFailuresAreNoRefusals(t *testing.T) {
 		assert.Equal(t, fact.Parsed{Ignored: fact.FailedCall}, c.parse(t), name)
 	}
 }
+
+// The parsers reuse their memory, and the caller its buffer.
+func TestAnEntryLeavesNothingToTheNext(t *testing.T) {
+	const full = `{"metadata":{"uid":"u"},"status":{"conditions":[{"type":"Ready","status":"True"},{"type":"PodScheduled","status":"False"}],
+		"containerStatuses":[{"state":{"waiting":{"reason":"CrashLoopBackOff"}}}]}}`
+	const sparse = `{"metadata":{"uid":"u"},"status":{"phase":"Running","conditions":[{"type":"Ready"},{}],"containerStatuses":[{}]}}`
+	for name, parse := range map[string]func(call) (fact.Parsed, error){
+		"GKE": func(c call) (fact.Parsed, error) {
+			entry := []byte(c.gkeEntry())
+			defer clear(entry)
+			return gkelog.Parse(entry)
+		},
+		"upstream": func(c call) (fact.Parsed, error) {
+			event := []byte(c.auditEvent())
+			defer clear(event)
+			parsed, _, err := auditlog.ParseWithSightings(event, fact.Cluster{Project: "acme", Location: "eu", Name: "prod"}, false)
+			return parsed, err
+		},
+	} {
+		var last fact.Parsed
+		for _, request := range []string{full, sparse} {
+			var err error
+			last, err = parse(call{user: "system:node:n1", verb: "patch", subresource: "status", request: request})
+			require.NoError(t, err, name)
+		}
+		require.Len(t, last.Facts, 1, name)
+		assert.Equal(t, "web-1", last.Facts[0].Name, name)
+		assert.Equal(t, &fact.Pod{Node: "n1", Running: true}, last.Facts[0].Pod, name)
+	}
+}
