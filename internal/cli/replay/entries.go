@@ -10,23 +10,29 @@ import (
 	"github.com/nodefall/nodefall/internal/source/logfile"
 )
 
-// readingsPerTurn is how many entries a core reads before it takes its turn at the projection.
-const readingsPerTurn = 128
+// maxReadings bounds what a core holds before its turn. Only a batch that inflates, or one of tiny entries, has so many.
+const maxReadings = 4096
 
-var spareReadings = sync.Pool{New: func() any { return new([readingsPerTurn]reading) }}
+// spareReadings saves the garbage collector a list for each batch.
+var spareReadings = sync.Pool{New: func() any { return new([]reading) }}
 
-// entries runs on every core. Only adding to the projection is serial.
-func (x *Export) entries(entries iter.Seq[logfile.Entry]) {
-	room := spareReadings.Get().(*[readingsPerTurn]reading)
-	defer spareReadings.Put(room)
-	readings := room[:0]
+// entries runs on every core. Only adding to the projection is serial, and it follows the
+// files' order, which decides what counts as a duplicate or a conflict.
+func (x *Export) entries(entries iter.Seq[logfile.Entry], awaitTurn func()) {
+	readings := spareReadings.Get().(*[]reading)
+	defer spareReadings.Put(readings)
+	keep := func() {
+		awaitTurn()
+		x.keepAll(*readings)
+		clear(*readings)
+		*readings = (*readings)[:0]
+	}
 	for entry := range entries {
-		if readings = append(readings, x.readEntry(entry)); len(readings) == readingsPerTurn {
-			x.keepAll(readings)
-			readings = readings[:0]
+		if *readings = append(*readings, x.readEntry(entry)); len(*readings) == maxReadings {
+			keep()
 		}
 	}
-	x.keepAll(readings)
+	keep()
 }
 
 func (x *Export) readEntry(entry logfile.Entry) reading {

@@ -90,8 +90,9 @@ type Note struct {
 type Reader struct {
 	Stdin io.Reader
 	// Entries gets a few neighbouring entries at a time. It is called from up
-	// to GOMAXPROCS goroutines at once, in any order.
-	Entries func(iter.Seq[Entry])
+	// to GOMAXPROCS goroutines at once. awaitTurn returns when the calls for
+	// all earlier entries have, so what follows it happens in the files' order.
+	Entries func(entries iter.Seq[Entry], awaitTurn func())
 	// Problem may be called concurrently too. Reading goes on after it.
 	Problem func(Problem)
 	// Note, if set, is called as Problem is.
@@ -114,11 +115,18 @@ func (r Reader) Read(ctx context.Context, paths []string) error {
 		workers.Go(func() {
 			for b := range batches {
 				r.deliver(ctx, b)
+				b.awaitTurn()
+				close(b.done)
 				b.release()
 			}
 		})
 	}
-	err = r.splitAll(ctx, sources, batches)
+	var last chan struct{}
+	err = r.splitAll(ctx, sources, func(b *batch) {
+		b.previous, b.done = last, make(chan struct{})
+		last = b.done
+		batches <- b
+	})
 	close(batches)
 	workers.Wait()
 	if err != nil {
@@ -137,7 +145,7 @@ func (r Reader) deliver(ctx context.Context, b *batch) {
 			}
 			d.deliverPiece(p)
 		}
-	})
+	}, b.awaitTurn)
 }
 
 // delivery takes the wrappers off one batch's pieces.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -28,8 +29,8 @@ type result struct {
 	notes    []logfile.Note
 }
 
-func each(take func(logfile.Entry)) func(iter.Seq[logfile.Entry]) {
-	return func(entries iter.Seq[logfile.Entry]) {
+func each(take func(logfile.Entry)) func(iter.Seq[logfile.Entry], func()) {
+	return func(entries iter.Seq[logfile.Entry], _ func()) {
 		for entry := range entries {
 			take(entry)
 		}
@@ -162,4 +163,26 @@ func run(t *testing.T, cases []testCase) {
 			}
 		})
 	}
+}
+
+func TestTurnsFollowTheOrderOfTheInput(t *testing.T) {
+	const count = 3000
+	line := `{"insertId":"` + strings.Repeat("a", 1000) + `"}` + "\n"
+	var lines []int // Only the turns guard it.
+	reader := logfile.Reader{
+		Stdin:   strings.NewReader(strings.Repeat(line, count)),
+		Problem: func(p logfile.Problem) { t.Error(p.Err) },
+		Entries: func(entries iter.Seq[logfile.Entry], awaitTurn func()) {
+			var own []int
+			for entry := range entries {
+				own = append(own, entry.Line)
+				runtime.Gosched()
+			}
+			awaitTurn()
+			lines = append(lines, own...)
+		},
+	}
+	require.NoError(t, reader.Read(t.Context(), []string{"-"}))
+	assert.Len(t, lines, count)
+	assert.True(t, slices.IsSorted(lines))
 }

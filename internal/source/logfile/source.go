@@ -92,7 +92,7 @@ func (r Reader) fileProblem(path string, err error) {
 	r.Problem(Problem{Position: Position{File: path}, Err: err})
 }
 
-func (r Reader) splitAll(ctx context.Context, sources []source, out chan<- *batch) error {
+func (r Reader) splitAll(ctx context.Context, sources []source, handOn func(*batch)) error {
 	m := &meter{report: r.Progress, total: totalSize(sources)}
 	for _, s := range sources {
 		if ctx.Err() != nil {
@@ -112,7 +112,7 @@ func (r Reader) splitAll(ctx context.Context, sources []source, out chan<- *batc
 		if text, err := textfile.Open(m); err != nil {
 			r.fileProblem(name, readFailure(err))
 		} else {
-			split(r.newWindow(ctx, name, text, out))
+			split(r.newWindow(ctx, name, text, handOn))
 		}
 		stop()
 		file.Close()

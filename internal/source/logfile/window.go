@@ -43,6 +43,14 @@ type piece struct {
 type batch struct {
 	chunk  []byte
 	pieces []piece
+	// done is closed when this batch and all before it have been delivered. previous is that of the one before, if any.
+	done, previous chan struct{}
+}
+
+func (b *batch) awaitTurn() {
+	if b.previous != nil {
+		<-b.previous
+	}
 }
 
 var spareBatches = sync.Pool{New: func() any { return new(batch) }}
@@ -72,13 +80,13 @@ type window struct {
 	ctx     context.Context
 	text    io.Reader
 	current *batch
-	out     chan<- *batch
+	handOn  func(*batch)
 	problem func(Problem)
 	note    func(Note)
 }
 
-func (r Reader) newWindow(ctx context.Context, name string, text io.Reader, out chan<- *batch) *window {
-	return &window{Position: Position{name, 1}, list: noWrapper, ctx: ctx, text: text, current: newBatch(0), out: out, problem: r.Problem, note: r.note}
+func (r Reader) newWindow(ctx context.Context, name string, text io.Reader, handOn func(*batch)) *window {
+	return &window{Position: Position{name, 1}, list: noWrapper, ctx: ctx, text: text, current: newBatch(0), handOn: handOn, problem: r.Problem, note: r.note}
 }
 
 // grow reads more text onto rest, and reports false if the text had already
@@ -89,7 +97,7 @@ func (w *window) grow() bool {
 	}
 	next := newBatch(max(chunkBytes, 2*len(w.rest)))
 	n := copy(next.chunk, w.rest)
-	w.out <- w.current
+	w.handOn(w.current)
 	for n < len(next.chunk) && w.err == nil {
 		var read int
 		read, w.err = w.text.Read(next.chunk[n:])
@@ -139,5 +147,5 @@ func (w *window) close() {
 	if w.readFailed() {
 		w.report(w.Position, readFailure(w.err))
 	}
-	w.out <- w.current
+	w.handOn(w.current)
 }
