@@ -90,9 +90,10 @@ func TestNoChangeMeansNoSlackCall(t *testing.T) {
 	e := r.awaitMessage(2, episode.Settled)
 	r.awaitClosed(e.ID)
 	e, calls, received := r.awaitMessage(2, episode.Settled), len(r.slack.Calls()), p.metric(t, "nodefall_entries_total")
-	// The records of what is being followed are written at every look.
+	// The records of what is being followed are written at every look, and a scrape may make a test write.
 	answerWrites := func() float64 {
-		return p.metric(t, "nodefall_store_writes_total") - p.metric(t, "nodefall_store_writes_total", `collection="followed_`)
+		return p.metric(t, "nodefall_store_writes_total") - p.metric(t, "nodefall_store_writes_total", `collection="followed_`) -
+			p.metric(t, "nodefall_store_writes_total", `collection="copies"`)
 	}
 	writes := answerWrites()
 

@@ -154,7 +154,7 @@ func (a *app) read(cmd *cobra.Command, ask func(context.Context, *store.Store) (
 	if _, err := a.output(); err != nil {
 		return err
 	}
-	s, err := store.OpenExisting(cmd.Context(), a.settings.StoreOptions())
+	s, err := a.openStore(cmd.Context())
 	if err != nil {
 		return err
 	}

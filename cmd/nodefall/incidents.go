@@ -7,7 +7,6 @@ import (
 
 	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/cli/timeline"
-	"github.com/nodefall/nodefall/internal/store"
 	"github.com/nodefall/nodefall/internal/text/timetext"
 )
 
@@ -34,7 +33,7 @@ func (a *app) incidentsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			s, err := store.OpenExisting(cmd.Context(), a.settings.StoreOptions())
+			s, err := a.openStore(cmd.Context())
 			if err != nil {
 				return err
 			}

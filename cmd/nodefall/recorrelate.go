@@ -21,7 +21,7 @@ func (a *app) recorrelateCommand() *cobra.Command {
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: completeEpisodeAndIncidentIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := store.OpenExisting(cmd.Context(), a.settings.StoreOptions())
+			s, err := a.openStore(cmd.Context())
 			if err != nil {
 				return err
 			}

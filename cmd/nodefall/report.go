@@ -5,7 +5,6 @@ import (
 
 	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/cli/report"
-	"github.com/nodefall/nodefall/internal/store"
 	"github.com/nodefall/nodefall/internal/text/timetext"
 )
 
@@ -68,7 +67,7 @@ func (a *app) report(cmd *cobra.Command, files []string, snapshot snapshotFlags,
 	if err := report.CheckSince(since, options.Now); err != nil {
 		return nil, err
 	}
-	s, err := store.OpenExisting(cmd.Context(), a.settings.StoreOptions())
+	s, err := a.openStore(cmd.Context())
 	if err != nil {
 		return nil, err
 	}

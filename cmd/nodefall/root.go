@@ -1,15 +1,18 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"log/slog"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nodefall/nodefall/internal/app/config"
+	"github.com/nodefall/nodefall/internal/store"
 )
 
 // app holds what every command has once its call has been parsed.
@@ -47,6 +50,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.podsCommand(),
 		a.reportCommand(),
 		a.recorrelateCommand(),
+		a.repairCommand(),
 		a.copyCommand(),
 		a.filterCommand(),
 		a.checkCommand(),
@@ -85,6 +89,15 @@ func (a *app) use(settings *config.Settings, logTo io.Writer) {
 	if settings.LogFormat == "json" {
 		a.log = slog.New(slog.NewJSONHandler(logTo, options))
 	}
+}
+
+// openStore opens an existing store, and has it warn of the damaged records that a command meets.
+func (a *app) openStore(ctx context.Context) (*store.Store, error) {
+	s, err := store.OpenExisting(ctx, a.settings.StoreOptions())
+	if err == nil {
+		s.OnUnreadable(store.Sparingly(time.Now, func(u store.Unreadable) { u.Log(a.log) }))
+	}
+	return s, err
 }
 
 // output returns the chosen output format, which must be text, json or one of the command's own.

@@ -57,7 +57,7 @@ func (f *filler) begin(ctx context.Context) error {
 	if f.to.Replace {
 		err = f.checkNotSource(ctx)
 	} else {
-		err = db.Scan(ctx, func(document.Document) error { return ErrNotEmpty })
+		err = db.Scan(ctx, refuseAny)
 	}
 	if err != nil {
 		return err
@@ -70,6 +70,14 @@ func (f *filler) begin(ctx context.Context) error {
 		return deleteRecords(ctx, f.claimed)
 	}
 	return nil
+}
+
+// refuseAny passes over what a service leaves in a store that has no records.
+func refuseAny(doc document.Document) error {
+	if ref := doc.Ref(); ref == testWriteMark || ref == leadsMark {
+		return nil
+	}
+	return ErrNotEmpty
 }
 
 // checkNotSource writes to the destination and looks in the source, since two addresses can name one store.

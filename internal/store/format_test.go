@@ -38,7 +38,7 @@ func TestAnOlderFormatIsMigratedOnReadAndRewrittenOnlyWithAChange(t *testing.T) 
 	replace := func(from, to string) migration {
 		return func(body []byte) ([]byte, error) { return bytes.ReplaceAll(body, []byte(from), []byte(to)), nil }
 	}
-	later := &Store{db: old.db, options: old.options, formats: formats{document.Feeds: {replace("first", "second"), replace("second", "third")}}}
+	later := &Store{db: old.db, options: old.options, writes: old.writes, formats: formats{document.Feeds: {replace("first", "second"), replace("second", "third")}}}
 	sourceIn := func(s *Store) fact.Source {
 		feeds, err := s.Feeds(ctx)
 		require.NoError(t, err)

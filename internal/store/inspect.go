@@ -46,13 +46,14 @@ func (s *Store) inspectors() map[document.Collection]inspector {
 	return inspectors
 }
 
-// Inspect reads every record. If it fails, it returns what it had found by then.
+// Inspect reads every record, the leads first. If it fails, it returns what it had found by then.
 func (s *Store) Inspect(ctx context.Context) (Inspection, error) {
 	found := Inspection{UnlistedPods: map[fact.Cluster][]string{}}
 	inspectors := s.inspectors()
-	err := s.db.Scan(ctx, func(doc document.Document) error {
-		if inspectors[doc.Collection] == nil || s.hasExpired(doc) {
-			return nil
+	led := map[document.Ref]bool{}
+	inspect := func(doc document.Document) {
+		if inspectors[doc.Collection] == nil || s.hasExpired(doc) || led[doc.Ref()] {
+			return
 		}
 		found.Records++
 		var flaw Flaw
@@ -66,8 +67,17 @@ func (s *Store) Inspect(ctx context.Context) (Inspection, error) {
 		} else if flaw != "" {
 			found.Damaged = append(found.Damaged, unreadableOf(doc, flaw))
 		}
-		return nil
+	}
+	err := s.visitLeads(ctx, func(doc document.Document) {
+		inspect(doc)
+		led[doc.Ref()] = true
 	})
+	if err == nil {
+		err = s.db.Scan(ctx, func(doc document.Document) error {
+			inspect(doc)
+			return ctx.Err()
+		})
+	}
 	slices.SortFunc(found.Damaged, compareUnreadable)
 	slices.SortFunc(found.Newer, compareUnreadable)
 	for _, names := range found.UnlistedPods {

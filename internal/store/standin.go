@@ -25,9 +25,7 @@ func standIn[R any](doc document.Document, record *R, now time.Time) (ok bool) {
 	case *storedLoss:
 		*r, ok = lossStandIn(doc)
 	case *storedDip:
-		_, family, _ := strings.Cut(doc.Fields[document.Workload], "/")
-		r.Tracking = dip.Tracking{ID: doc.Key, Family: dip.Family(family), Incident: doc.Fields[document.Name], Until: doc.Until}
-		ok = true
+		r.Tracking, ok = trackingOf(doc), true
 	case *FollowedCluster:
 		r.Active, ok = true, true // Too many wakes do no harm.
 	case *FollowedFamily:
@@ -90,6 +88,11 @@ func lossStandIn(doc document.Document) (storedLoss, bool) {
 		return storedLoss{}, false
 	}
 	return storedLoss{Episode: owner, Loss: episode.UnreadableLoss(strings.TrimPrefix(doc.Key, owner+"/"), episode.UnknownNode, id.Start)}, true
+}
+
+func trackingOf(doc document.Document) dip.Tracking {
+	family := dip.Family(partsOf(doc.Fields[document.Workload], 1)[0])
+	return dip.Tracking{ID: doc.Key, Family: family, Incident: doc.Fields[document.Name], Until: doc.Until}
 }
 
 func followedStandIn(doc document.Document) (FollowedFamily, bool) {

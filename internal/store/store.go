@@ -36,6 +36,7 @@ type Store struct {
 	// unreadable is nil until OnUnreadable.
 	unreadable     func(Unreadable)
 	needsWholeDips bool
+	writes         *writeHealth
 }
 
 type rightsChecker interface {
@@ -45,7 +46,7 @@ type rightsChecker interface {
 // New returns a store on an open database.
 func New(db document.Database, options Options) *Store {
 	rights, _ := db.(rightsChecker)
-	return &Store{db: db, options: options, formats: migrations, rights: rights}
+	return &Store{db: db, options: options, formats: migrations, rights: rights, writes: &writeHealth{}}
 }
 
 func (s *Store) now() time.Time { return s.options.Now() }

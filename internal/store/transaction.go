@@ -49,17 +49,23 @@ func (s *Store) transact(ctx context.Context, edits ...edit) error {
 	for _, e := range edits {
 		refs = append(refs, e.refs...)
 	}
-	return s.writer().Update(ctx, refs, func(found map[document.Ref]document.Document) ([]document.Document, error) {
+	var wrote, refused bool
+	err := s.writer().Update(ctx, refs, func(found map[document.Ref]document.Document) ([]document.Document, error) {
 		var all []document.Document
 		for _, e := range edits {
 			changed, err := e.change(found)
-			if err != nil {
+			if refused = err != nil; refused {
 				return nil, err
 			}
 			all = append(all, changed...)
 		}
+		wrote = len(all) > 0
 		return all, nil
 	})
+	if !refused {
+		s.noteWrite(wrote, err)
+	}
+	return err
 }
 
 // edit calls change for the record under each key, or a zero one. It writes

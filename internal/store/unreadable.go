@@ -4,10 +4,8 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
-	"strings"
+	"sync"
 	"time"
-
-	"golang.org/x/time/rate"
 
 	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/episode"
@@ -17,6 +15,11 @@ import (
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 	"github.com/nodefall/nodefall/internal/store/document"
+)
+
+const (
+	reportEvery = 10 * time.Minute
+	maxReports  = 20
 )
 
 // Flaw says what is wrong with a record. It never quotes the body.
@@ -35,19 +38,22 @@ const (
 type Unreadable struct {
 	document.Ref
 	Flaw Flaw
-	// fields are its indexed values, which say what it belongs to.
-	fields document.Fields
+	// indexed is its document without the body, which says what it belongs to.
+	indexed document.Document
 }
 
 func unreadableOf(doc document.Document, flaw Flaw) Unreadable {
-	return Unreadable{Ref: doc.Ref(), Flaw: flaw, fields: doc.Fields}
+	doc.Body = nil
+	return Unreadable{Ref: doc.Ref(), Flaw: flaw, indexed: doc}
 }
 
-// Episode is the ID of the episode that the record is part of, if any.
+// Episode is the ID of the episode whose own record, or whose loss, this is. It is empty for any other.
 func (u Unreadable) Episode() string {
 	id := u.Key
 	if u.Collection == document.Losses {
-		id = u.fields[document.Scope]
+		id = u.indexed.Fields[document.Scope]
+	} else if u.Collection != document.Episodes {
+		return ""
 	}
 	if _, err := projection.ParseEpisodeID(id); err != nil {
 		return ""
@@ -55,24 +61,34 @@ func (u Unreadable) Episode() string {
 	return id
 }
 
-// FamilyIn is the family of a dip's record, if that belongs to the cluster.
-func (u Unreadable) FamilyIn(cluster fact.Cluster) dip.Family {
-	family, inCluster := strings.CutPrefix(u.fields[document.Workload], scope(cluster))
-	if !inCluster || u.Collection != document.Dips {
-		return ""
-	}
-	return dip.Family(family)
+// DipIn returns what is known of a dip, if this is the record of one in the cluster.
+func (u Unreadable) DipIn(cluster fact.Cluster) (dip.Tracking, bool) {
+	return trackingOf(u.indexed), u.Collection == document.Dips && u.indexed.Fields[document.Scope] == scope(cluster)
 }
 
 // OnUnreadable has report called each time that a damaged record is met. It must be called before the store is used.
 func (s *Store) OnUnreadable(report func(Unreadable)) { s.unreadable = report }
 
-// LogUnreadable returns a report for OnUnreadable that keeps a flood out of the log.
-func LogUnreadable(log *slog.Logger) func(Unreadable) {
-	limit := rate.NewLimiter(rate.Every(time.Minute), 10)
+// Log warns of the record.
+func (u Unreadable) Log(log *slog.Logger) {
+	log.Warn("a record cannot be read, so answers may be short; run nodefall doctor", "collection", u.Collection, "key", u.Key, "cause", u.Flaw)
+}
+
+// Sparingly passes on each record once in reportEvery, and at most maxReports records in that time.
+func Sparingly(now func() time.Time, report func(Unreadable)) func(Unreadable) {
+	var mu sync.Mutex
+	var since time.Time
+	reported := map[document.Ref]bool{}
 	return func(u Unreadable) {
-		if limit.Allow() {
-			log.Warn("a record cannot be read, so answers may be short; run nodefall doctor", "collection", u.Collection, "key", u.Key, "cause", u.Flaw)
+		mu.Lock()
+		defer mu.Unlock()
+		if now().Sub(since) >= reportEvery {
+			since = now()
+			clear(reported)
+		}
+		if !reported[u.Ref] && len(reported) < maxReports {
+			reported[u.Ref] = true
+			report(u)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/page"
 	"github.com/nodefall/nodefall/internal/notify/slack"
+	"github.com/nodefall/nodefall/internal/store/document"
 )
 
 // Outcome is what became of a log entry.
@@ -42,6 +43,7 @@ type Metrics struct {
 
 	losses                        *prometheus.CounterVec
 	receiverCalls, receiverErrors *prometheus.CounterVec
+	unreadable, failingAttempts   *prometheus.CounterVec
 	socket                        *prometheus.GaugeVec
 }
 
@@ -65,6 +67,8 @@ func New() *Metrics {
 		losses:           counter("nodefall_losses_total", "Nodes lost, by the cause that was first known.", "cluster", "cause"),
 		receiverCalls:    counter("nodefall_receiver_calls_total", "Calls to a receiver of pages.", "receiver"),
 		receiverErrors:   counter("nodefall_receiver_errors_total", "Failed calls to a receiver of pages.", "receiver", "failure"),
+		unreadable:       counter("nodefall_unreadable_records_total", "Reads of a stored record that is damaged.", "collection"),
+		failingAttempts:  counter("nodefall_failing_activity_attempts_total", "Attempts of an activity that has already failed three times.", "activity"),
 		RebuiltWorkflows: counter("nodefall_rebuilt_workflows_total", "Workflows that Temporal had lost, and that were started again from the store.", "workflow"),
 		TemporalRestarts: auto.NewCounter(prometheus.CounterOpts{Name: "nodefall_temporal_restarts_total", Help: "Times that the Temporal server of temporal-dir failed and was started again."}),
 		// With no labels, it has no series until a socket is asked for.
@@ -79,7 +83,15 @@ func New() *Metrics {
 	for _, reason := range []fact.Reason{fact.Malformed, fact.Conflict, fact.NotOurCluster, fact.OtherSource, fact.Unstorable} {
 		m.entries.WithLabelValues(string(Rejected), string(reason))
 	}
+	for _, collection := range document.Collections {
+		m.unreadable.WithLabelValues(string(collection))
+	}
 	return m
+}
+
+// UnreadableRecord counts one read of a damaged record.
+func (m *Metrics) UnreadableRecord(collection document.Collection) {
+	m.unreadable.WithLabelValues(string(collection)).Inc()
 }
 
 // SlackCall counts one call to Slack. The failure is nil if it went well.

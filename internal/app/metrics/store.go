@@ -34,6 +34,12 @@ var (
 func (m *Metrics) Watch(s *store.Store, now func() time.Time) {
 	s.Wrap(func(db document.Database) document.Database { return counting{Database: db, metrics: m} })
 	m.Registry.MustRegister(storeState{s, now, m})
+	writable := prometheus.GaugeOpts{Name: "nodefall_store_writable", Help: "Whether this process can write to the store."}
+	m.Registry.MustRegister(prometheus.NewGaugeFunc(writable, func() float64 {
+		ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
+		defer cancel()
+		return oneIf(s.TestWrite(ctx) == nil)
+	}))
 }
 
 type storeState struct {

@@ -54,7 +54,7 @@ func (p *process) listen() (*health, error) {
 
 func (h *health) close() { _ = h.server.Close() }
 
-// probe asks Temporal and the store whether they are up. Slack is left out: facts
+// probe asks whether Temporal is up, and the store can be read and written. Slack is left out: facts
 // must be taken in while it is down.
 func (p *process) probe(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
@@ -66,6 +66,9 @@ func (p *process) probe(ctx context.Context) error {
 	}
 	if err := p.store.Probe(ctx, document.AllFeeds); err != nil {
 		return fmt.Errorf("reach the store: %w", err)
+	}
+	if err := p.store.TestWrite(ctx); err != nil {
+		return fmt.Errorf("write to the store: %w", err)
 	}
 	return nil
 }

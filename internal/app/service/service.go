@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"time"
 
 	"cloud.google.com/go/pubsub/v2"
@@ -77,6 +78,7 @@ func (s Service) Run(ctx context.Context) (err error) {
 	defer p.store.Close()
 	p.metrics.Watch(p.store, time.Now)
 	p.store.CacheReads()
+	p.reportUnreadable(ctx)
 	// Liveness must not wait for a Temporal that is slow to start.
 	if p.health, err = p.listen(); err != nil {
 		return err
@@ -92,6 +94,7 @@ func (s Service) Run(ctx context.Context) (err error) {
 		defer stop()
 	}
 	p.Temporal.MetricsHandler = p.metrics.Temporal()
+	p.Temporal.Interceptors = append(slices.Clone(p.Temporal.Interceptors), p.metrics.Activities())
 	if p.temporal, err = ConnectTemporal(p.Temporal, s.Log); err != nil {
 		return err
 	}

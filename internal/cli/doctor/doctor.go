@@ -55,7 +55,7 @@ func (d Doctor) Run(ctx context.Context) Report {
 		subscriptions = []Finding{d.withoutSubscription(feeds)}
 	}
 	clusters := []Finding{check{name: "clusters"}.found(Skipped, "they are read from the store")}
-	if !slices.ContainsFunc(stored, func(f Finding) bool { return f.Status == Failed && f.Check != pagesCheck }) {
+	if !slices.ContainsFunc(stored, func(f Finding) bool { return f.Status == Failed && f.Check != pagesCheck && f.Check != recordsCheck }) {
 		clusters = d.clusters(feeds)
 	}
 	settings := check{"settings", d.Settings.Config}.found(OK, "valid")

@@ -21,6 +21,7 @@ import (
 const mayWrite = 2
 
 func (d Doctor) store(ctx context.Context) ([]Finding, []projection.Feed) {
+	unbounded := ctx
 	ctx, cancel := context.WithTimeout(ctx, d.Patience)
 	defer cancel()
 	if path, local := sqlitePath(d.Settings); local {
@@ -39,7 +40,7 @@ func (d Doctor) store(ctx context.Context) ([]Finding, []projection.Feed) {
 	if failed(findings) {
 		return findings, feeds
 	}
-	return append(findings, d.storedPages(ctx, s)...), feeds
+	return slices.Concat(findings, d.storedPages(ctx, s), d.records(unbounded, s)), feeds
 }
 
 // openInTime does not sit out SQLite's wait for a lock, which ignores the context.
@@ -132,8 +133,11 @@ func storeFault(settings *config.Settings, index document.Index, err error) Find
 }
 
 func tooNew(c check, err error) (Finding, bool) {
-	return c.found(Failed, "%v", err).onStart(refuse).fix("Upgrade", "go install github.com/nodefall/nodefall/cmd/nodefall@latest"),
-		strings.HasSuffix(err.Error(), "upgrade nodefall")
+	return upgrade(c.found(Failed, "%v", err)).onStart(refuse), strings.HasSuffix(err.Error(), "upgrade nodefall")
+}
+
+func upgrade(f Finding) Finding {
+	return f.fix("Upgrade", "go install github.com/nodefall/nodefall/cmd/nodefall@latest")
 }
 
 func sqliteFault(c check, path string, err error) Finding {

@@ -39,7 +39,7 @@ const (
 	ChangeLogs       Collection = "change_logs" // which cached documents must be read again
 )
 
-// Copies holds no records, only the marks of a copy that is under way.
+// Copies holds no records, only marks that are not copied: those of a copy that is under way, a test write, and leads to damaged records.
 const Copies Collection = "copies"
 
 // Collections lists every collection of records.

@@ -35,6 +35,13 @@ spec:
           labels: {severity: critical}
           annotations:
             summary: nodefall cannot read its store.
+        - alert: NodefallStoreUnwritable
+          {{- /* A store that is down has its own alert. */}}
+          expr: min by (namespace) (nodefall_store_writable{ {{- $ours -}} } unless nodefall_store_up{ {{- $ours -}} } == 0) == 0
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: nodefall can read its store, but cannot write to it.
         - alert: NodefallEntriesRetried
           expr: sum by (namespace, reason) (rate(nodefall_entries_total{ {{- $ours }}, outcome="retried"}[5m])) > 0
           for: 10m
@@ -60,6 +67,13 @@ spec:
           labels: {severity: critical}
           annotations:
             summary: A workflow of type {{ "{{ $labels.workflow_type }}" }} keeps failing, and its message is not kept true.
+        - alert: NodefallActivityFailing
+          {{- /* The window is longer than the longest wait between two attempts. */}}
+          expr: sum by (namespace, activity) (increase(nodefall_failing_activity_attempts_total{ {{- $ours -}} }[7m])) > 0
+          for: 12m
+          labels: {severity: critical}
+          annotations:
+            summary: The activity {{ "{{ $labels.activity }}" }} keeps failing, and its workflow waits for it.
         - alert: NodefallSlackSocketDown
           {{- /* One connected Pod serves every click. Without an app token there is no series, and no alert. */}}
           expr: max by (namespace) (nodefall_slack_socket_connected{ {{- $ours -}} }) == 0
@@ -90,6 +104,17 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: In the last 30 minutes, the built-in Temporal was restarted, or lost workflows were rebuilt from the store.
+        - alert: NodefallRecordUnreadable
+          {{- $reads := printf `nodefall_unreadable_records_total{%s}` $ours }}
+          {{- /* A new Pod may meet one before its first scrape. */}}
+          expr: >-
+            sum by (namespace, collection) (
+            increase({{ $reads }}[1h]) > 0
+            or ({{ $reads }} > 0 unless last_over_time({{ $reads }}[1d] offset 1h))
+            )
+          labels: {severity: warning}
+          annotations:
+            summary: A record in {{ "{{ $labels.collection }}" }} is damaged, so some counts may be short and notify nobody.
         - alert: NodefallEntriesRejected
           expr: sum by (namespace, reason) (increase(nodefall_entries_total{ {{- $ours }}, outcome="rejected", reason!="not-our-cluster"}[15m])) > 0
           labels: {severity: warning}
