@@ -147,7 +147,7 @@ func (r *rig) eventually(condition func(*assert.CollectT)) {
 }
 
 func (r *rig) episodes(t require.TestingT) []listing.Item {
-	var l listing.Listing
+	var l struct{ Episodes []listing.Item }
 	require.NoError(t, json.Unmarshal(r.run(t, "episodes", "-o", "json"), &l))
 	return l.Episodes
 }

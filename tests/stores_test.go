@@ -44,8 +44,13 @@ func TestSavedStoresOpenWhole(t *testing.T) {
 
 		listed, err := listing.Stored(t.Context(), s, settings.Renderer(), listing.Query{})
 		require.NoError(t, err)
-		require.Len(t, listed.Episodes, 1)
-		saved := listed.Episodes[0]
+		var items []listing.Item
+		require.NoError(t, listed.Each(func(item listing.Item) error {
+			items = append(items, item)
+			return nil
+		}))
+		require.Len(t, items, 1)
+		saved := items[0]
 		assert.Equal(t, outbox.Delivered, saved.Delivery.State)
 		assert.NotEmpty(t, saved.Delivery.TS)
 		assert.Len(t, saved.Pods(), 2)

@@ -171,7 +171,7 @@ func TestWatchTellsEachCause(t *testing.T) {
 	log, err := os.ReadFile(k.auditLog)
 	require.NoError(t, err)
 	lines := slices.Collect(bytes.Lines(log[:bytes.LastIndexByte(log, '\n')+1]))
-	replay := func() (result listing.Listing) {
+	replay := func() (result struct{ Episodes []listing.Item }) {
 		path := r.write("audit.jsonl", bytes.Join(lines, nil))
 		require.NoError(t, json.Unmarshal(r.run(t, "replay", path, "--cluster", "eks", "-o", "json"), &result))
 		return result

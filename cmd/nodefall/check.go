@@ -11,6 +11,7 @@ import (
 	"github.com/nodefall/nodefall/internal/check"
 	"github.com/nodefall/nodefall/internal/check/manifest"
 	"github.com/nodefall/nodefall/internal/source/kube"
+	"github.com/nodefall/nodefall/internal/text/termtext"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -53,7 +54,7 @@ func (a *app) check(cmd *cobra.Command, paths []string, namespace string) error 
 
 	report := check.Run(set, options)
 	if format == "sarif" {
-		err = report.WriteSARIF(cmd.OutOrStdout(), build.Current().Version)
+		err = report.WriteSARIF(termtext.NewJSONWriter(cmd.OutOrStdout()), build.Current().Version)
 	} else {
 		err = a.print(cmd, report)
 	}

@@ -11,7 +11,9 @@ import (
 
 	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/cli/listing"
+	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/incident"
 	"github.com/nodefall/nodefall/internal/store"
 	"github.com/nodefall/nodefall/internal/text/termtext"
 	"github.com/nodefall/nodefall/internal/text/timetext"
@@ -25,14 +27,14 @@ const (
 
 // offer is an ID that can be completed.
 type offer struct {
-	shortID string
-	cluster fact.Cluster
-	start   time.Time
-	about   string
+	id, shortID string
+	cluster     fact.Cluster
+	start       time.Time
+	about       string
 }
 
-// offerReader lists the offers since a time.
-type offerReader func(context.Context, *store.Store, time.Time) ([]offer, error)
+// offerReader visits the offers since a time.
+type offerReader func(ctx context.Context, s *store.Store, since time.Time, visit func(offer)) error
 
 // completeIncidentIDs is the ValidArgsFunction of a command that takes one incident's ID and the store's flags.
 func completeIncidentIDs(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
@@ -58,32 +60,34 @@ func completeID(cmd *cobra.Command, args []string, typed string, readers ...offe
 	}
 	return offeredByStore(cmd, func(ctx context.Context, s *store.Store, settings *config.Settings) ([]string, error) {
 		offers, err := findOffers(ctx, s, settings.Cluster, strings.ToLower(typed), readers)
-		return describeNewest(offers, settings.Zone()), err
+		return describeOffers(offers, settings.Zone()), err
 	}), directive
 }
 
-func describeNewest(offers []offer, zone *time.Location) (ids []string) {
-	slices.SortStableFunc(offers, func(a, b offer) int { return b.start.Compare(a.start) })
-	for _, o := range offers[:min(len(offers), completedIDs)] {
+func describeOffers(offers []offer, zone *time.Location) (ids []string) {
+	for _, o := range offers {
 		about := timetext.Format(o.start, zone) + " " + o.cluster.Name + ": " + o.about
 		ids = append(ids, cobra.CompletionWithDesc(o.shortID, termtext.Line(about)))
 	}
 	return ids
 }
 
-// findOffers reads the older records only if no recent one matches.
+// findOffers keeps the newest. It reads the older records only if no recent one matches.
 func findOffers(ctx context.Context, s *store.Store, cluster, typed string, readers []offerReader) (offers []offer, _ error) {
 	only, noCluster := fact.ParseCluster(cluster)
-	unwanted := func(o offer) bool {
-		return !strings.HasPrefix(o.shortID, typed) || noCluster == nil && !o.cluster.Matches(only)
+	keep := func(o offer) {
+		if !strings.HasPrefix(o.shortID, typed) || noCluster == nil && !o.cluster.Matches(only) {
+			return
+		}
+		at, _ := slices.BinarySearchFunc(offers, o, newestFirst)
+		offers = slices.Insert(offers, at, o)
+		offers = offers[:min(len(offers), completedIDs)]
 	}
 	for _, since := range []time.Time{time.Now().Add(-recentIDs), {}} {
 		for _, read := range readers {
-			found, err := read(ctx, s, since)
-			if err != nil {
+			if err := read(ctx, s, since, keep); err != nil {
 				return nil, err
 			}
-			offers = append(offers, slices.DeleteFunc(found, unwanted)...)
 		}
 		if len(offers) > 0 {
 			break
@@ -92,25 +96,26 @@ func findOffers(ctx context.Context, s *store.Store, cluster, typed string, read
 	return offers, nil
 }
 
-func incidentOffers(ctx context.Context, s *store.Store, since time.Time) (offers []offer, err error) {
-	incidents, err := s.Incidents(ctx, since)
-	for _, i := range incidents {
-		if i.Withdrawn() {
-			continue
+func newestFirst(a, b offer) int { return cmp.Or(b.start.Compare(a.start), cmp.Compare(a.id, b.id)) }
+
+func incidentOffers(ctx context.Context, s *store.Store, since time.Time, visit func(offer)) error {
+	return s.WalkIncidents(ctx, since, func(incidents []incident.Incident) error {
+		for _, i := range slices.DeleteFunc(incidents, incident.Incident.Withdrawn) {
+			about := listing.Names(i.Services, i.ServicesOmitted)
+			if i.End.IsZero() {
+				about += " (going on)"
+			}
+			visit(offer{i.ID, i.ShortID, i.ClusterID(), i.Start, about})
 		}
-		about := listing.Names(i.Services, i.ServicesOmitted)
-		if i.End.IsZero() {
-			about += " (going on)"
-		}
-		offers = append(offers, offer{i.ShortID, i.ClusterID(), i.Start, about})
-	}
-	return offers, err
+		return nil
+	})
 }
 
-func episodeOffers(ctx context.Context, s *store.Store, since time.Time) (offers []offer, err error) {
-	episodes, err := s.EpisodesWithoutLosses(ctx, since)
-	for _, e := range episodes {
-		offers = append(offers, offer{e.ShortID, e.ClusterID(), e.Start, "episode in " + cmp.Or(e.Zone, "pool "+e.Pool)})
-	}
-	return offers, err
+func episodeOffers(ctx context.Context, s *store.Store, since time.Time, visit func(offer)) error {
+	return s.WalkEpisodesWithoutLosses(ctx, since, func(episodes []episode.Episode) error {
+		for _, e := range episodes {
+			visit(offer{e.ID, e.ShortID, e.ClusterID(), e.Start, "episode in " + cmp.Or(e.Zone, "pool "+e.Pool)})
+		}
+		return nil
+	})
 }

@@ -83,7 +83,7 @@ func (a *app) copy(cmd *cobra.Command, flags copyFlags) (*copied, error) {
 		return nil, usagef("a backup cannot be typed: read it from a file with <, and run kubectl without -t")
 	case flags.to == backupStream:
 		result.To = "a backup"
-		result.Collections, err = store.BackUp(cmd.Context(), from, cmd.OutOrStdout())
+		result.Collections, err = store.BackUp(cmd.Context(), from, raw(cmd.OutOrStdout()))
 	case flags.from == backupStream:
 		result.From = "a backup"
 		result.Collections, err = store.Restore(cmd.Context(), cmd.InOrStdin(), to)

@@ -55,7 +55,14 @@ func addEpisodes(t *testing.T, address string, count int) (ids []string) {
 	return ids
 }
 
-func listEpisodes(t *testing.T, args ...string) (l listing.Listing, ids []string) {
+// episodesJSON is what `episodes -o json` prints.
+type episodesJSON struct {
+	Episodes []listing.Item
+	Skipped  map[fact.Reason]int
+	Unsure   []string
+}
+
+func listEpisodes(t *testing.T, args ...string) (l episodesJSON, ids []string) {
 	t.Helper()
 	got := nodefall(t, append([]string{"episodes", "-o", "json"}, args...)...)
 	require.Equal(t, 0, got.code, got.stderr)

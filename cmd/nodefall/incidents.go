@@ -7,7 +7,6 @@ import (
 
 	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/cli/timeline"
-	"github.com/nodefall/nodefall/internal/text/timetext"
 )
 
 func (a *app) incidentsCommand() *cobra.Command {
@@ -42,22 +41,13 @@ func (a *app) incidentsCommand() *cobra.Command {
 			if len(args) == 1 {
 				return a.tellIncident(cmd, reader, args[0], format)
 			}
-			return a.listIncidents(cmd, reader, window, format)
+			return a.print(cmd, reader.List(cmd.Context(), timeline.Query{Cluster: a.settings.Cluster, Window: window}))
 		},
 	}
 	bounds.declare(cmd)
 	config.Declare(cmd.Flags(), config.OutputFlag, config.TimezoneFlag, config.StoreFlags, config.ClusterFlag, config.MessageFlags)
 	cmd.Flags().Lookup("output").Usage = "text or json; with an ID also markdown or html"
 	return cmd
-}
-
-func (a *app) listIncidents(cmd *cobra.Command, reader timeline.Reader, window timetext.Window, format string) error {
-	query := timeline.Query{Cluster: a.settings.Cluster, Window: window, AllDips: format == "json"}
-	list, err := reader.List(cmd.Context(), query)
-	if err != nil {
-		return err
-	}
-	return a.print(cmd, list)
 }
 
 func (a *app) tellIncident(cmd *cobra.Command, reader timeline.Reader, id, format string) error {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/cli/replay"
@@ -76,7 +75,7 @@ func (a *app) load(cmd *cobra.Command, paths []string, snapshot snapshotFlags) (
 		Paths: paths, Snapshot: snapshot.path, SnapshotAt: takenAt, Cluster: cluster,
 		Stdin: cmd.InOrStdin(), Warnings: cmd.ErrOrStderr(),
 	}
-	if stderr, ok := cmd.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(stderr.Fd())) {
+	if stderr := raw(cmd.ErrOrStderr()); isTerminal(stderr) {
 		bar := progressbar.NewOptions64(-1, progressbar.OptionSetWriter(stderr), progressbar.OptionSetDescription("reading"),
 			progressbar.OptionShowBytes(true), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0))
 		input.Progress = func(done, total int64) {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/store"
+	"github.com/nodefall/nodefall/internal/text/termtext"
 	"github.com/nodefall/nodefall/internal/text/timetext"
 )
 
@@ -37,6 +38,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root := a.rootCommand()
 	root.SetArgs(protectIDs(args))
 	root.SetIn(stdin)
+	// Names come from clusters and files, and any command may print one.
+	stdout, stderr = termtext.NewWriter(stdout), termtext.NewWriter(stderr)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"io"
 	"log/slog"
 	"slices"
@@ -13,6 +12,8 @@ import (
 
 	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/store"
+	"github.com/nodefall/nodefall/internal/text/jsonstream"
+	"github.com/nodefall/nodefall/internal/text/termtext"
 )
 
 // app holds what every command has once its call has been parsed.
@@ -87,7 +88,7 @@ func (a *app) use(settings *config.Settings, logTo io.Writer) {
 	options := &slog.HandlerOptions{Level: settings.LogLevel}
 	a.settings, a.log = settings, slog.New(slog.NewTextHandler(logTo, options))
 	if settings.LogFormat == "json" {
-		a.log = slog.New(slog.NewJSONHandler(logTo, options))
+		a.log = slog.New(slog.NewJSONHandler(termtext.NewJSONWriter(logTo), options))
 	}
 }
 
@@ -126,9 +127,15 @@ func (a *app) print(cmd *cobra.Command, result printer) error {
 	return writeJSON(cmd.OutOrStdout(), result)
 }
 
+// streamer is a result that is too long to hold, and so writes its own JSON.
+type streamer interface {
+	WriteJSON(io.Writer) error
+}
+
 func writeJSON(w io.Writer, result printer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(result)
+	w = termtext.NewJSONWriter(w)
+	if long, streams := result.(streamer); streams {
+		return long.WriteJSON(w)
+	}
+	return jsonstream.NewEncoder(w).Encode(result)
 }

@@ -14,8 +14,16 @@ import (
 // narrowest is the width below which wrapping would do more harm than the terminal's own.
 const narrowest = 30
 
+// raw is the stream behind a command's output, for what is not text or must move the cursor.
+func raw(w io.Writer) io.Writer {
+	if safe, isFiltered := w.(*termtext.Writer); isFiltered {
+		return safe.Raw
+	}
+	return w
+}
+
 func isTerminal(w io.Writer) bool {
-	file, isFile := w.(*os.File)
+	file, isFile := raw(w).(*os.File)
 	return isFile && term.IsTerminal(int(file.Fd()))
 }
 
@@ -26,7 +34,7 @@ func terminalWidth(w io.Writer) int {
 	}
 	width, err := strconv.Atoi(strings.TrimSpace(os.Getenv("COLUMNS")))
 	if err != nil || width <= 0 {
-		width, _, _ = term.GetSize(int(w.(*os.File).Fd())) // A terminal that has no size is not wrapped for.
+		width, _, _ = term.GetSize(int(raw(w).(*os.File).Fd())) // A terminal that has no size is not wrapped for.
 	}
 	if width < narrowest {
 		return 0
@@ -40,10 +48,9 @@ func writeText(w io.Writer, result printer) error {
 	if width == 0 {
 		return result.WriteText(w)
 	}
-	var text strings.Builder
-	if err := result.WriteText(&text); err != nil {
+	wrapper := termtext.NewWrapper(w, width)
+	if err := result.WriteText(wrapper); err != nil {
 		return err
 	}
-	_, err := io.WriteString(w, termtext.Wrap(text.String(), width))
-	return err
+	return wrapper.Flush()
 }

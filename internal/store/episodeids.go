@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/store/document"
@@ -19,14 +19,14 @@ var ErrNoEpisode = errors.New("`nodefall episodes` lists them")
 
 // FullID turns a full or short episode ID, or the start of one, into the full ID of a stored episode.
 func (s *Store) FullID(ctx context.Context, id string) (string, error) {
-	index, value := indexFor(id, document.EpisodesByName, document.EpisodesSince)
-	found, err := s.episodes().find(ctx, index, time.Time{}, value)
+	var ids []string
+	err := s.episodes().search(ctx, id, document.EpisodesByName, document.EpisodesSince, func(e episode.Episode) {
+		if mayName(id, e.ID) {
+			ids = append(ids, e.ID)
+		}
+	})
 	if err != nil {
 		return "", err
-	}
-	ids := make([]string, len(found))
-	for i := range found {
-		ids[i] = found[i].ID
 	}
 	return onlyMatch(id, ids)
 }
@@ -43,13 +43,19 @@ func (s *Store) FullIDOfLosses(ctx context.Context, id string) (string, error) {
 		return "", err
 	}
 	var ids []string
-	for _, cluster := range clusters {
-		nodes, err := s.NodesSince(ctx, cluster, time.Time{})
-		if err != nil {
-			return "", err
-		}
+	keep := func(nodes []projection.Node) error {
 		for _, node := range nodes {
-			ids = slices.AppendSeq(ids, maps.Values(node.Episodes))
+			for _, full := range node.Episodes {
+				if mayName(id, full) {
+					ids = append(ids, full)
+				}
+			}
+		}
+		return nil
+	}
+	for _, cluster := range clusters {
+		if err := s.nodes().walk(ctx, document.NodesByCluster, time.Time{}, scope(cluster), keep); err != nil {
+			return "", err
 		}
 	}
 	return onlyMatch(id, ids)

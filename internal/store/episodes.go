@@ -63,13 +63,13 @@ func (s *Store) Episode(ctx context.Context, id string) (episode.Episode, bool, 
 	return episodes[0], true, nil
 }
 
-// Episodes returns the episodes whose bucket ended at or after since, oldest first.
-func (s *Store) Episodes(ctx context.Context, since time.Time) ([]episode.Episode, error) {
-	found, err := s.EpisodesWithoutLosses(ctx, since)
-	if err != nil {
-		return nil, err
-	}
-	return s.assemble(ctx, found)
+// Episodes is WalkEpisodes for a stretch that is known to be short.
+func (s *Store) Episodes(ctx context.Context, since time.Time) (all []episode.Episode, err error) {
+	err = s.WalkEpisodes(ctx, since, func(episodes []episode.Episode) error {
+		all = append(all, episodes...)
+		return nil
+	})
+	return all, err
 }
 
 // EpisodesWithoutLosses is Episodes at one read for each.
@@ -91,13 +91,15 @@ func (s *Store) HasEpisodes(ctx context.Context, ids []string) (map[string]bool,
 
 // EpisodeIDs is Episodes for one cluster, and reads none of their losses.
 func (s *Store) EpisodeIDs(ctx context.Context, cluster fact.Cluster, since time.Time) ([]string, error) {
-	found, err := s.episodes().find(ctx, document.EpisodesSince, since, everything)
 	var ids []string
-	for _, e := range found {
-		if e.ClusterID() == cluster {
-			ids = append(ids, e.ID)
+	err := s.WalkEpisodesWithoutLosses(ctx, since, func(episodes []episode.Episode) error {
+		for _, e := range episodes {
+			if e.ClusterID() == cluster {
+				ids = append(ids, e.ID)
+			}
 		}
-	}
+		return nil
+	})
 	return ids, err
 }
 

@@ -33,14 +33,19 @@ func (s *Store) Incidents(ctx context.Context, since time.Time) ([]incident.Inci
 // Incident returns the incident with a full or short ID, or the start of one. Only the last reads other incidents.
 // If there is none, the error wraps ErrNoIncident. If there are several, it is an AmbiguousIDError.
 func (s *Store) Incident(ctx context.Context, id string) (incident.Incident, error) {
-	index, value := indexFor(id, document.IncidentsByName, document.IncidentsSince)
-	found, err := s.incidents().find(ctx, index, time.Time{}, value)
+	var ids []string
+	var found incident.Incident
+	err := s.incidents().search(ctx, id, document.IncidentsByName, document.IncidentsSince, func(i incident.Incident) {
+		if !mayName(id, i.ID) {
+			return
+		}
+		ids = append(ids, i.ID)
+		if found.ID != id {
+			found = i
+		}
+	})
 	if err != nil {
 		return incident.Incident{}, err
-	}
-	ids := make([]string, len(found))
-	for n := range found {
-		ids[n] = found[n].ID
 	}
 	full, err := MatchID(id, ids)
 	if err != nil {
@@ -49,7 +54,7 @@ func (s *Store) Incident(ctx context.Context, id string) (incident.Incident, err
 	if full == "" {
 		return incident.Incident{}, fmt.Errorf("no incident %q is stored; %w", id, ErrNoIncident)
 	}
-	return found[slices.Index(ids, full)], nil
+	return found, nil
 }
 
 // SaveIncident writes an incident.

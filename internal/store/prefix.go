@@ -1,10 +1,12 @@
 package store
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nodefall/nodefall/internal/core/incident"
 	"github.com/nodefall/nodefall/internal/core/projection"
@@ -69,10 +71,26 @@ func isPrefix(id string) bool {
 	return notEpisode != nil && !isIncident
 }
 
-// indexFor chooses the query that finds the records which id may name.
-func indexFor(id string, byName, all document.Index) (document.Index, string) {
-	if isPrefix(id) {
-		return all, everything
+// mayName reports whether id is the full ID, its short form, or the start of either.
+func mayName(id, full string) bool {
+	match, _ := MatchID(id, []string{full}) // One ID cannot be ambiguous.
+	return match != ""
+}
+
+// search visits the records among which are those that id names.
+func (t table[R]) search(ctx context.Context, id string, byName, all document.Index, visit func(R)) error {
+	visitEach := func(records []R) error {
+		for _, record := range records {
+			visit(record)
+		}
+		return nil
 	}
-	return byName, shortForm(id)
+	if isPrefix(id) {
+		return t.walk(ctx, all, time.Time{}, everything, visitEach)
+	}
+	found, err := t.find(ctx, byName, time.Time{}, shortForm(id))
+	if err != nil {
+		return err
+	}
+	return visitEach(found)
 }

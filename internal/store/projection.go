@@ -149,10 +149,17 @@ func (s *Store) UpdateRoutes(ctx context.Context, lossIDs []string, change func(
 
 // Skipped counts, by reason, the lost VMs that went to no episode.
 func (s *Store) Skipped(ctx context.Context, since time.Time) (map[fact.Reason]int, error) {
-	routes, err := s.routes().find(ctx, document.SkippedRoutes, since, withShards(everything)...)
 	skipped := map[fact.Reason]int{}
-	for _, r := range routes {
-		skipped[r.Skipped]++
+	count := func(routes []Route) error {
+		for _, r := range routes {
+			skipped[r.Skipped]++
+		}
+		return nil
 	}
-	return skipped, err
+	for _, value := range withShards(everything) {
+		if err := s.routes().walk(ctx, document.SkippedRoutes, since, value, count); err != nil {
+			return nil, err
+		}
+	}
+	return skipped, nil
 }

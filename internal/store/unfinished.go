@@ -58,6 +58,13 @@ func (f *finishedOnly) Find(ctx context.Context, query document.Query) ([]docume
 	return f.Database.Find(ctx, query)
 }
 
+func (f *finishedOnly) Page(ctx context.Context, within document.Range, after *document.Document) ([]document.Document, error) {
+	if err := f.check(ctx); err != nil {
+		return nil, err
+	}
+	return f.Database.Page(ctx, within, after)
+}
+
 func (f *finishedOnly) Update(ctx context.Context, refs []document.Ref, change document.Change) error {
 	if err := f.check(ctx); err != nil {
 		return err

@@ -60,8 +60,8 @@ func TestTheClusterChoosesTheChannel(t *testing.T) {
 func TestAMistakeInTheFileIsNamed(t *testing.T) {
 	for file, want := range map[string]string{
 		"lang: ko":                                          "unknown key lang",
-		"services: [{match: [payments]}]":                   `services[0].match holds "payments"`,
-		"services: [{match: ['a/[b']}]":                     `services[0].match holds "a/[b"`,
+		"services: [{match: [payments]}]":                   "services[0].match holds <the value on line 1>",
+		"services: [{match: ['a/[b']}]":                     "services[0].match holds <the value on line 1>",
 		"services: [{match: ['shop/{cart,web}']}]":          "services[0].match",
 		"services: [{match: ['shop/.*']}]":                  "services[0].match",
 		"services: [{match: [Shop/Cart]}]":                  "in lower case",

@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"reflect"
@@ -15,7 +14,6 @@ import (
 	"github.com/spf13/viper"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/nodefall/nodefall/internal/text/textfile"
 	"github.com/nodefall/nodefall/internal/text/timetext"
 )
 
@@ -38,12 +36,19 @@ func Load(flags *pflag.FlagSet) (*Settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	if path := v.GetString("config"); path != "" {
-		if err := readFile(v, path); err != nil {
-			return nil, fmt.Errorf("config file %s: %w", path, err)
-		}
+	path := v.GetString("config")
+	if path == "" {
+		return decode(v)
 	}
-	return decode(v)
+	file, err := readFile(path)
+	if err == nil {
+		err = v.MergeConfigMap(file.settings)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("config file %s: %w", path, err)
+	}
+	settings, err := decode(v)
+	return settings, file.hideValues(err)
 }
 
 // Defaults returns the settings that hold when nothing is configured, whatever the environment says.
@@ -68,24 +73,6 @@ func allFlags() *pflag.FlagSet {
 	return flags
 }
 
-func readFile(v *viper.Viper, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return errors.Unwrap(err)
-	}
-	defer file.Close()
-	// Viper's own reader would drop a second document without a word.
-	var document, next map[string]any
-	decoder := yaml.NewDecoder(textfile.UTF8(file))
-	if err := decoder.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	if err := decoder.Decode(&next); len(next) > 0 || err != nil && !errors.Is(err, io.EOF) {
-		return errors.New("it holds more than one YAML document: remove the --- between them")
-	}
-	return v.MergeConfigMap(document)
-}
-
 func decode(v *viper.Viper) (*Settings, error) {
 	settings := &Settings{Links: Links{Logs: defaultLogsLink}}
 	var decoded mapstructure.Metadata
@@ -101,9 +88,7 @@ func decode(v *viper.Viper) (*Settings, error) {
 	}
 	if len(decoded.Unused) > 0 {
 		for i, key := range decoded.Unused {
-			if name, _, joined := strings.Cut(key, ":"); joined { // Its value may be a secret.
-				decoded.Unused[i] = name + " (put a space after its colon)"
-			}
+			decoded.Unused[i] = withoutJoinedValue(key)
 		}
 		slices.Sort(decoded.Unused)
 		return nil, fmt.Errorf("config file %s: unknown key %s (keys are spelt like the flags, with hyphens)", settings.Config, strings.Join(decoded.Unused, ", "))
@@ -124,6 +109,9 @@ func decode(v *viper.Viper) (*Settings, error) {
 func decodeDuration(from, to reflect.Value) (any, error) {
 	if to.Type() != reflect.TypeFor[timetext.Duration]() {
 		return from.Interface(), nil
+	}
+	if from.Kind() == reflect.Map || from.Kind() == reflect.Slice {
+		return nil, errors.New("takes one duration, such as 90s, 10m, 2h or 7d")
 	}
 	return timetext.ParseDuration(fmt.Sprint(from.Interface()))
 }
@@ -156,5 +144,7 @@ func decodeList(from, to reflect.Value) (any, error) {
 	if from.Kind() != reflect.String || to.Kind() != reflect.Slice {
 		return from.Interface(), nil
 	}
-	return strings.Fields(strings.ReplaceAll(from.String(), ",", " ")), nil
+	return splitList(from.String()), nil
 }
+
+func splitList(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }

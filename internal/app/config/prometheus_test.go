@@ -31,7 +31,7 @@ func TestWrongPrometheusSettingsNameTheCause(t *testing.T) {
 		address + "google-credentials: true, " + signals:                    "must be https",
 		address + "signals: [{query: up}]":                                  "signals[0].name",
 		address + "signals: [{name: a}]":                                    "signals[0].query is empty",
-		address + "signals: [{name: a, query: up, unit: percent}]":          `unit is "percent": use ratio`,
+		address + "signals: [{name: a, query: up, unit: percent}]":          `unit is <the value on line 1>: use ratio`,
 		address + "signals: [{name: a, query: up, worse: less}]":            "use higher or lower",
 		address + "signals: [{name: a, query: up}, {name: a, query: down}]": "as an earlier one is",
 	} {

@@ -30,7 +30,7 @@ func TestAMistakeInAReceiverIsNamedAndQuotesNoKey(t *testing.T) {
 		"receivers: [{name: a, webhook: {url: 'http://localhost/hunter2'}}]":          "no secret-file",
 		"receivers: [{name: a, alertmanager: {urls: ['me:hunter2@localhost:9093']}}]": "urls[0] is not",
 		"receivers: [" + bot + ", " + bot + "]":                                       "name of an earlier receiver",
-		"receivers: [" + bot + "]\nservices: [{match: [a/b], page: [bto]}]":           `page names "bto", and the receivers are ["bot"]`,
+		"receivers: [" + bot + "]\nservices: [{match: [a/b], page: [bto]}]":           `page names <the value on line 2>, and the receivers are [<the value on line 1>]`,
 		"receivers: [" + bot + "]\nservices: [{match: [a/b], page: bot, ignore: on}]": "ignore beside other keys",
 		"slack-responders: ['@mina']":                                                 "members' IDs",
 	} {

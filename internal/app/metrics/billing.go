@@ -24,6 +24,12 @@ func (c counting) Find(ctx context.Context, query document.Query) ([]document.Do
 	return docs, err
 }
 
+func (c counting) Page(ctx context.Context, within document.Range, after *document.Document) ([]document.Document, error) {
+	docs, err := c.Database.Page(ctx, within, after)
+	c.metrics.Reads.WithLabelValues(string(within.Index.Collection)).Add(float64(max(len(docs), 1)))
+	return docs, err
+}
+
 func (c counting) Update(ctx context.Context, refs []document.Ref, change document.Change) error {
 	return c.Database.Update(ctx, refs, func(found map[document.Ref]document.Document) ([]document.Document, error) {
 		changed, err := change(found)

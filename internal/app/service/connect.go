@@ -16,6 +16,7 @@ import (
 
 	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/app/temporalserver"
+	"github.com/nodefall/nodefall/internal/text/syntax"
 	"github.com/nodefall/nodefall/starter"
 )
 
@@ -27,10 +28,13 @@ func TemporalOptions(settings *config.Settings) (client.Options, error) {
 		return client.Options{HostPort: address}, err
 	}
 	options, err := envconfig.LoadDefaultClientOptions()
-	if err != nil {
-		return options, fmt.Errorf("read the Temporal settings: %w", err)
+	if err == nil {
+		return options, nil
 	}
-	return options, nil
+	if _, mistake, inFile := strings.Cut(err.Error(), "failed parsing config: "); inFile {
+		err = syntax.TOML(mistake) // The parser's own words may quote the API key.
+	}
+	return options, fmt.Errorf("read the Temporal settings: %w", err)
 }
 
 // superviseTemporal starts the process's own Temporal, and aims the process at it.

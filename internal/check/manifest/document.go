@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/nodefall/nodefall/internal/text/syntax"
 )
 
 // document is one part of a file between `---` lines. Each is parsed alone, so
@@ -61,7 +62,6 @@ var (
 	templateAction = regexp.MustCompile(`\{\{-?\s*[.$/("a-zA-Z]`)
 	templateImage  = regexp.MustCompile(`"image":"[^"]*\{\{`)
 	looksLikeKube  = regexp.MustCompile(`apiVersion"?\s*:`)
-	yamlErrorLine  = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 )
 
 func (d *document) parse() {
@@ -100,15 +100,11 @@ func (d *document) trees(listItem func(*yaml.Node)) ([]*yaml.Node, int, error) {
 	if err == nil {
 		return root.Content, 0, nil
 	}
-	line, reason := 1, err.Error()
-	if match := yamlErrorLine.FindStringSubmatch(reason); match != nil {
-		line, _ = strconv.Atoi(cmp.Or(match[1], "1"))
-		reason = reason[len(match[0]):]
-	}
+	mistake := syntax.YAML(err.Error())
 	if bytes.Contains(d.text, []byte("\n\t")) {
-		reason += " (YAML is indented with spaces, not tabs)"
+		mistake.Reason += " (YAML is indented with spaces, not tabs)"
 	}
-	return nil, line, errors.New("not valid YAML: " + reason)
+	return nil, max(mistake.Line, 1), errors.New(mistake.Message())
 }
 
 // hasMappingAsKey finds a bare {{ .Values.x }}, which YAML reads as nested mappings.

@@ -31,6 +31,9 @@ func parseJSON(source []byte, listItem func(*yaml.Node)) ([]*yaml.Node, int, err
 		if errors.Is(err, io.EOF) {
 			err = io.ErrUnexpectedEOF
 		}
+		if _, quotesInput := errors.AsType[*json.SyntaxError](err); quotesInput {
+			err = errors.New("a character is out of place: check the quotes, commas and brackets")
+		}
 		if err != nil {
 			return nil, r.line, err
 		}

@@ -3,6 +3,7 @@ package listing
 import (
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -24,13 +25,22 @@ func InputOf(feeds []projection.Feed, episodes []episode.Episode) (in Input) {
 	for _, feed := range feeds {
 		in.Span.From = projection.Sooner(in.Span.From, feed.Oldest)
 		in.Span.To = projection.Latest(in.Span.To, feed.Newest)
-		in.Clusters = append(in.Clusters, feed.Cluster)
+		in.addCluster(feed.Cluster)
 	}
-	for _, e := range episodes {
-		in.Clusters = append(in.Clusters, e.ClusterID())
-	}
-	in.Clusters = slices.DeleteFunc(in.Clusters, fact.Cluster.IsUnknown)
+	in.addClustersOf(episodes)
 	return in
+}
+
+func (in *Input) addClustersOf(episodes []episode.Episode) {
+	for _, e := range episodes {
+		in.addCluster(e.ClusterID())
+	}
+}
+
+func (in *Input) addCluster(cluster fact.Cluster) {
+	if !cluster.IsUnknown() && !slices.Contains(in.Clusters, cluster) {
+		in.Clusters = append(in.Clusters, cluster)
+	}
 }
 
 // checkCluster refuses a value of --cluster that fits none of the input's, if it has any.
@@ -72,7 +82,7 @@ func (l *Listing) writeWhyEmpty(w io.Writer) {
 		fmt.Fprintf(w, "But %v.\n", err)
 	}
 	if len(l.otherNamespaces) > 0 {
-		fmt.Fprintf(w, "Episodes of that time hit these namespaces: %s.\n", listOnce(l.otherNamespaces))
+		fmt.Fprintf(w, "Episodes of that time hit these namespaces: %s.\n", listOnce(slices.Collect(maps.Keys(l.otherNamespaces))))
 	}
 }
 

@@ -4,6 +4,7 @@ package listing
 import (
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/nodefall/nodefall/internal/notify/message"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 	"github.com/nodefall/nodefall/internal/store"
+	"github.com/nodefall/nodefall/internal/text/jsonstream"
 )
 
 // Item is an episode and its delivery. One from exported logs has no delivery.
@@ -22,38 +24,44 @@ type Item struct {
 	Delivery  outbox.Status `json:"delivery,omitzero"`
 }
 
-// Listing is what `episodes` prints.
+// Listing is what `episodes` prints. It reads its episodes while it is written, and can be written once.
 type Listing struct {
-	Episodes []Item              `json:"episodes"`
-	Skipped  map[fact.Reason]int `json:"skipped"`
-	// Unsure holds the IDs of episodes that name no Pod of the query's namespaces, but may have hit one.
-	Unsure []string `json:"unsure,omitempty"`
+	// walk visits the items a page at a time, oldest first.
+	walk    func(visit func([]Item) error) error
+	skipped map[fact.Reason]int
 
 	renderer  message.Renderer
 	detailed  bool
 	fromFiles bool
 	query     Query
-	input     Input
+
+	// The rest is whole only after the walk.
+	input Input
+	// unsure holds the IDs of episodes that name no Pod of the query's namespaces, but may have hit one.
+	unsure []string
 	// otherNamespaces were hit by the episodes that only the query's namespaces left out.
-	otherNamespaces []string
+	otherNamespaces map[string]bool
 }
 
-// Stored lists the store's episodes that the query picks.
+// Stored lists the store's episodes that the query picks. The store must stay open until the listing is written.
 func Stored(ctx context.Context, s *store.Store, renderer message.Renderer, q Query) (*Listing, error) {
-	episodes, err := s.Episodes(ctx, q.Since)
-	if err != nil {
-		return nil, err
-	}
 	feeds, err := s.Feeds(ctx)
 	if err != nil {
 		return nil, err
 	}
-	l := &Listing{renderer: renderer, input: InputOf(feeds, episodes)}
-	l.pick(episodes, q)
-	if l.Skipped, err = skippedIn(ctx, s, q); err != nil {
-		return nil, err
+	l := &Listing{renderer: renderer, query: q, input: InputOf(feeds, nil), otherNamespaces: map[string]bool{}}
+	l.walk = func(visit func([]Item) error) error {
+		return s.WalkEpisodes(ctx, q.Since, func(episodes []episode.Episode) error {
+			l.input.addClustersOf(episodes)
+			items := l.pick(episodes)
+			if err := addDeliveries(ctx, s, items); err != nil {
+				return err
+			}
+			return visit(items)
+		})
 	}
-	return l, l.addDeliveries(ctx, s)
+	l.skipped, err = skippedIn(ctx, s, q)
+	return l, err
 }
 
 // OneStored lists one episode in detail, by its full or short ID or the start of one.
@@ -69,15 +77,15 @@ func OneStored(ctx context.Context, s *store.Store, renderer message.Renderer, i
 	if !stored {
 		return nil, fmt.Errorf("episode %s has expired", id)
 	}
-	l := detailOf(e, renderer)
-	return l, l.addDeliveries(ctx, s)
+	items := []Item{itemOf(e)}
+	return detailOf(items, renderer), addDeliveries(ctx, s, items)
 }
 
 // Exported is Stored for the episodes of exported logs. skipped counts over the whole input.
 // Unlike Stored, it refuses a cluster that the input lacks.
 func Exported(episodes []episode.Episode, skipped map[fact.Reason]int, input Input, renderer message.Renderer, q Query) (*Listing, error) {
-	l := &Listing{Skipped: skipped, renderer: renderer, fromFiles: true, input: input}
-	l.pick(episodes, q)
+	l := &Listing{skipped: skipped, renderer: renderer, fromFiles: true, query: q, input: input, otherNamespaces: map[string]bool{}}
+	l.walk = onePage(l.pick(episodes))
 	return l, input.checkCluster(q.Cluster)
 }
 
@@ -94,43 +102,70 @@ func OneExported(episodes []episode.Episode, renderer message.Renderer, id strin
 	if full == "" {
 		return nil, fmt.Errorf("the input has no episode %q, and no file has that name; leave it out to list them", id)
 	}
-	l := detailOf(episodes[slices.Index(ids, full)], renderer)
+	l := detailOf([]Item{itemOf(episodes[slices.Index(ids, full)])}, renderer)
 	l.fromFiles = true
 	return l, nil
 }
 
-func detailOf(e episode.Episode, renderer message.Renderer) *Listing {
-	return &Listing{Episodes: []Item{itemOf(e)}, Skipped: map[fact.Reason]int{}, renderer: renderer, detailed: true}
+func detailOf(only []Item, renderer message.Renderer) *Listing {
+	return &Listing{walk: onePage(only), skipped: map[fact.Reason]int{}, renderer: renderer, detailed: true}
+}
+
+func onePage(items []Item) func(func([]Item) error) error {
+	return func(visit func([]Item) error) error { return visit(items) }
 }
 
 func itemOf(e episode.Episode) Item { return Item{Episode: e, FirstLoss: e.Losses[0].At} }
 
-func (l *Listing) pick(episodes []episode.Episode, q Query) {
-	l.Episodes, l.query = []Item{}, q
+// Each visits the items, oldest first.
+func (l *Listing) Each(visit func(Item) error) error {
+	return l.walk(func(items []Item) error {
+		for _, item := range items {
+			if err := visit(item); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// WriteJSON writes each episode as soon as it is read.
+func (l *Listing) WriteJSON(w io.Writer) error {
+	object := jsonstream.NewObject(w)
+	jsonstream.List(object, "episodes", l.Each)
+	object.Field("skipped", l.skipped)
+	if len(l.unsure) > 0 {
+		object.Field("unsure", l.unsure)
+	}
+	return object.Close()
+}
+
+func (l *Listing) pick(episodes []episode.Episode) (items []Item) {
 	for _, e := range episodes {
 		switch {
-		case !q.covers(e):
-		case q.namespacesHit(e):
-			l.Episodes = append(l.Episodes, itemOf(e))
+		case !l.query.covers(e):
+		case l.query.namespacesHit(e):
+			items = append(items, itemOf(e))
 		case mayLackPods(e):
-			l.Unsure = append(l.Unsure, e.ID)
+			l.unsure = append(l.unsure, e.ID)
 		default:
 			for _, pod := range e.Pods() {
-				l.otherNamespaces = append(l.otherNamespaces, pod.Namespace)
+				l.otherNamespaces[pod.Namespace] = true
 			}
 		}
 	}
+	return items
 }
 
-func (l *Listing) addDeliveries(ctx context.Context, s *store.Store) error {
-	ids := make([]string, len(l.Episodes))
-	for i := range l.Episodes {
-		ids[i] = l.Episodes[i].ID
+func addDeliveries(ctx context.Context, s *store.Store, items []Item) error {
+	ids := make([]string, len(items))
+	for i := range items {
+		ids[i] = items[i].ID
 	}
 	entries, err := s.Outbox(ctx, ids...)
 	for i, id := range ids {
 		entry := entries[id]
-		l.Episodes[i].Delivery = entry.Status()
+		items[i].Delivery = entry.Status()
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"text/tabwriter"
 
 	"github.com/nodefall/nodefall/internal/core/projection"
@@ -14,54 +15,81 @@ import (
 
 // WriteText writes a line for each episode, or all there is about one.
 func (l *Listing) WriteText(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	switch {
-	case l.detailed:
-		l.writeDetail(table, l.Episodes[0])
-	case len(l.Episodes) > 0:
-		l.writeRows(table)
-	case len(l.Unsure) > 0:
-		fmt.Fprintln(table, "No episode is known to have hit the namespace.")
-		l.writeWhyEmpty(table)
-	default:
-		fmt.Fprintln(table, "No episodes.")
-		l.writeWhyEmpty(table)
+	text := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	if l.detailed {
+		err := l.Each(func(e Item) error {
+			l.writeDetail(text, e)
+			return nil
+		})
+		return cmp.Or(err, text.Flush())
 	}
-	l.writeNotes(table)
-	return table.Flush()
+	rows, err := l.rows()
+	switch {
+	case err != nil:
+		return err
+	case len(rows) > 0:
+		err = termtext.WriteTable(w, slices.Insert(rows, 0, l.heading()))
+	case len(l.unsure) > 0:
+		fmt.Fprintln(text, "No episode is known to have hit the namespace.")
+		l.writeWhyEmpty(text)
+	default:
+		fmt.Fprintln(text, "No episodes.")
+		l.writeWhyEmpty(text)
+	}
+	l.writeNotes(text)
+	return cmp.Or(err, text.Flush())
 }
 
-func (l *Listing) writeRows(w io.Writer) {
-	deliveryColumns := "DELIVERY\tREVISION\tLAST ERROR\t"
-	if l.fromFiles {
-		deliveryColumns = ""
+func (l *Listing) heading() termtext.Row {
+	cells := []string{"ID", "FIRST LOSS", "WHERE", "NODES", "IMPACT"}
+	if !l.fromFiles {
+		cells = append(cells, "DELIVERY", "REVISION", "LAST ERROR")
 	}
-	fmt.Fprintf(w, "ID\tFIRST LOSS\tWHERE\tNODES\tIMPACT\t%sWORST\n", deliveryColumns)
-	byFirstLoss := func(a, b Item) int { return a.FirstLoss.Compare(b.FirstLoss) }
-	for _, e := range slices.SortedStableFunc(slices.Values(l.Episodes), byFirstLoss) {
-		where := termtext.Line(cmp.Or(e.Zone, "pool "+e.Pool))
-		fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%s\t", e.ShortID, timetext.Format(e.FirstLoss, l.renderer.TextZone), where, len(e.Losses), e.Impact())
-		if d := e.Delivery; !l.fromFiles {
-			fmt.Fprintf(w, "%s\t%d/%d\t%s\t", d.State, d.DeliveredRevision, d.DesiredRevision, termtext.Line(cmp.Or(d.LastError, "-")))
-		}
-		fmt.Fprintln(w, termtext.Line(l.renderer.Headline(l.query.narrowed(e.Episode))))
+	return termtext.NewRow(append(cells, "WORST")...)
+}
+
+// rows keeps only each episode's line, since the widths of the columns depend on the last one too.
+func (l *Listing) rows() ([]termtext.Row, error) {
+	type line struct {
+		firstLoss int64
+		row       termtext.Row
 	}
+	var lines []line
+	err := l.Each(func(e Item) error {
+		lines = append(lines, line{e.FirstLoss.UnixMicro(), l.row(e)})
+		return nil
+	})
+	slices.SortStableFunc(lines, func(a, b line) int { return cmp.Compare(a.firstLoss, b.firstLoss) })
+	rows := make([]termtext.Row, len(lines))
+	for i := range lines {
+		rows[i] = lines[i].row
+	}
+	return rows, err
+}
+
+func (l *Listing) row(e Item) termtext.Row {
+	firstLoss := timetext.Format(e.FirstLoss, l.renderer.TextZone)
+	cells := []string{e.ShortID, firstLoss, cmp.Or(e.Zone, "pool "+e.Pool), strconv.Itoa(len(e.Losses)), string(e.Impact())}
+	if d := e.Delivery; !l.fromFiles {
+		cells = append(cells, string(d.State), fmt.Sprintf("%d/%d", d.DeliveredRevision, d.DesiredRevision), cmp.Or(d.LastError, "-"))
+	}
+	return termtext.NewRow(append(cells, l.renderer.Headline(l.query.narrowed(e.Episode)))...)
 }
 
 func (l *Listing) writeNotes(w io.Writer) {
-	if len(l.Unsure) > 0 {
-		short := make([]string, len(l.Unsure))
-		for i, id := range l.Unsure {
+	if len(l.unsure) > 0 {
+		short := make([]string, len(l.unsure))
+		for i, id := range l.unsure {
 			short[i] = projection.ShortID(id)
 		}
 		fmt.Fprintf(w, "\nNot listed, but may have hit the namespace, as their lists of Pods may be short: %s.\n", Names(short, 0))
 	}
 	switch {
-	case len(l.Skipped) == 0:
+	case len(l.skipped) == 0:
 	case l.fromFiles:
-		fmt.Fprintf(w, "\nSkipped in the whole input: %s\n", Counts(l.Skipped))
+		fmt.Fprintf(w, "\nSkipped in the whole input: %s\n", Counts(l.skipped))
 	default:
-		fmt.Fprintf(w, "\nLost VMs skipped: %s\n", Counts(l.Skipped))
+		fmt.Fprintf(w, "\nLost VMs skipped: %s\n", Counts(l.skipped))
 	}
 }
 

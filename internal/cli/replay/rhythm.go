@@ -23,6 +23,7 @@ type beats map[fact.Cluster]map[int64]bool
 
 // Add applies one fact, and notes its time.
 func (x *Export) Add(f fact.Fact) projection.Outcome {
+	f.FutureDated = isMisdated(f)
 	if !f.FutureDated && f.Source == fact.FromLog {
 		x.beats.note(f)
 	}

@@ -4,9 +4,17 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
 )
 
-// Span gives the times of the logs' first and last entries. Both are zero if there is none.
+// horizon is the time after which an entry's date must be wrong. It is far off, so that an export gives
+// the same answer on a machine whose own clock is wrong.
+var horizon = time.Now().AddDate(1, 0, 0)
+
+func isMisdated(f fact.Fact) bool { return f.FutureDated || f.At.After(horizon) }
+
+// Span gives the times of the logs' first and last entries, but for those dated in the future. Both are zero if there is none.
 func (x *Export) Span(ctx context.Context) (from, to time.Time, err error) {
 	feeds, err := x.Feeds(ctx)
 	var times []time.Time
@@ -15,7 +23,9 @@ func (x *Export) Span(ctx context.Context) (from, to time.Time, err error) {
 	}
 	// A notice of a lost VM is in no cluster's feed.
 	for _, vm := range x.vms {
-		times = append(times, vm.At)
+		if !isMisdated(vm) {
+			times = append(times, vm.At)
+		}
 	}
 	times = slices.DeleteFunc(times, time.Time.IsZero)
 	if len(times) == 0 {

@@ -25,10 +25,10 @@ type Gap struct {
 	projection.Interval
 }
 
-func (r *Report) findGaps(ev evidence) {
+func (r *Report) findGaps(feeds []projection.Feed, pulseGap time.Duration) {
 	r.Gaps = []Gap{}
 	pulseless := 0
-	for _, feed := range ev.feeds {
+	for _, feed := range feeds {
 		add := func(kind GapKind, from, to time.Time) {
 			if from, to = projection.Latest(from, r.From), projection.Earliest(to, r.To); from.Before(to) {
 				r.Gaps = append(r.Gaps, Gap{feed.Cluster, kind, projection.Interval{From: from, To: to}})
@@ -41,16 +41,16 @@ func (r *Report) findGaps(ev evidence) {
 			pulseless++
 			continue
 		}
-		if first := feed.Pulses[0].From; first.Sub(r.From) > ev.pulseGap {
+		if first := feed.Pulses[0].From; first.Sub(r.From) > pulseGap {
 			add(NotYetFed, r.From, first)
 		}
-		if r.To.Sub(feed.Newest) > ev.pulseGap {
+		if r.To.Sub(feed.Newest) > pulseGap {
 			add(Silent, feed.Newest, r.To)
 		}
 	}
 	slices.SortStableFunc(r.Gaps, func(a, b Gap) int { return a.From.Compare(b.From) })
 
-	if len(ev.feeds) == 0 {
+	if len(feeds) == 0 {
 		r.Caveats = append(r.Caveats, "Nothing has arrived from any cluster's own log or watcher, so losses may be missing.")
 	}
 	if len(r.Gaps) > 0 {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/workload"
 	"github.com/nodefall/nodefall/internal/text/timetext"
 )
@@ -86,6 +87,31 @@ func timeStep(length, parts int64) int64 {
 	return step
 }
 
+// lossesByMinute is all that the timeline needs, as its shortest step is a minute. It goes by the minute's Unix time.
+type lossesByMinute map[int64]minuteOfLosses
+
+type minuteOfLosses struct {
+	count int32
+	// emptied is set if one of them left a service with nothing.
+	emptied bool
+}
+
+func (m lossesByMinute) add(e episode.Episode) {
+	zero := map[[2]string]bool{}
+	for _, row := range e.Workloads {
+		if row.Emptied() && row.Complete {
+			zero[[2]string{row.Namespace, row.Name}] = true
+		}
+	}
+	wasEmptied := func(pod episode.Pod) bool {
+		return pod.Class == workload.User && zero[[2]string{pod.Namespace, pod.Workload}]
+	}
+	for _, loss := range e.Losses {
+		start := loss.At.Truncate(time.Minute).Unix()
+		m[start] = minuteOfLosses{count: m[start].count + 1, emptied: m[start].emptied || slices.ContainsFunc(loss.Pods, wasEmptied)}
+	}
+}
+
 func (s side) timeline() *plot {
 	from, to := s.report.From.Unix(), s.report.To.Unix()
 	step := timeStep(to-from, maxBars)
@@ -97,18 +123,10 @@ func (s side) timeline() *plot {
 	place := func(second int64) percent { return percent(second-from) / percent(slots*step) }
 
 	counts, emptied := make([]int, slots), make([]bool, slots)
-	for _, e := range s.episodes {
-		zero := map[[2]string]bool{}
-		for _, row := range e.Workloads {
-			zero[[2]string{row.Namespace, row.Name}] = zero[[2]string{row.Namespace, row.Name}] || row.Emptied() && row.Complete
-		}
-		for _, loss := range e.Losses {
-			slot := (loss.At.Unix() - from) / step
-			counts[slot]++
-			for _, pod := range loss.Pods {
-				emptied[slot] = emptied[slot] || pod.Class == workload.User && zero[[2]string{pod.Namespace, pod.Workload}]
-			}
-		}
+	for start, losses := range s.minutes {
+		slot := max(start-from, 0) / step
+		counts[slot] += int(losses.count)
+		emptied[slot] = emptied[slot] || losses.emptied
 	}
 	p := &plot{XTitle: "Time (" + zoneName + ")", YTitle: s.kind + " losses: Nodes per " + span(float64(step))}
 	p.draw(counts, func(slot int, b *bar) {
@@ -144,11 +162,11 @@ func tickLabel(second, every int64) string {
 	return time.Unix(second, 0).UTC().Format(layout)
 }
 
-func histogram(seconds []float64) *plot {
+func histogram(cases map[float64]int) *plot {
 	p, counts := &plot{XTitle: "Time until the service was whole again", YTitle: "Cases (one service in one episode)"}, make([]int, len(recoveryLabels))
-	for _, took := range seconds {
+	for took, count := range cases {
 		class, _ := slices.BinarySearch(recoveryBounds, took)
-		counts[class]++
+		counts[class] += count
 	}
 	p.draw(counts, func(class int, b *bar) {
 		b.Label, b.Hint = strconv.Itoa(counts[class]), fmt.Sprintf("%s: %s", recoveryLabels[class], plural(counts[class], "case"))

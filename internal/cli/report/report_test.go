@@ -57,7 +57,7 @@ func TestPercentilesAreByNearestRank(t *testing.T) {
 	for count, want := range map[int][2]float64{1: {1, 1}, 2: {1, 2}, 5: {3, 5}, 20: {10, 19}, 21: {11, 20}, 100: {50, 95}} {
 		var s Spread
 		for i := count; i > 0; i-- {
-			s.seconds = append(s.seconds, float64(i))
+			s.note(float64(i))
 		}
 		s.rank()
 		assert.Equal(t, want, [2]float64{*s.Median, *s.P95}, count)

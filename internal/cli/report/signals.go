@@ -35,12 +35,9 @@ func (r *Report) measureStored(ctx context.Context, meter *measure.Meter, s *sto
 	}
 	var all []dip.Dip
 	for _, feed := range feeds {
-		dips, err := s.DipsSince(ctx, feed.Cluster, r.From.Add(-reading.Reach))
+		dips, err := r.dipsToMeasure(ctx, s, &feed)
 		if err != nil {
 			return err
-		}
-		for i := range dips {
-			dips[i].CatchUp(&feed)
 		}
 		all = append(all, dips...)
 	}
@@ -49,6 +46,40 @@ func (r *Report) measureStored(ctx context.Context, meter *measure.Meter, s *sto
 	}
 	r.measure(ctx, meter, all)
 	return nil
+}
+
+// dipsToMeasure returns the dips that need signals. Of the others it gives only the times, and only of those
+// just before one of the first, whose usual values must leave them out.
+func (r *Report) dipsToMeasure(ctx context.Context, s *store.Store, feed *projection.Feed) ([]dip.Dip, error) {
+	type service struct{ namespace, name string }
+	var wanted []dip.Dip
+	others := map[service][]projection.Interval{}
+	starts := map[service][]time.Time{}
+	err := s.WalkDips(ctx, feed.Cluster, r.From.Add(-reading.Reach), func(dips []dip.Dip) error {
+		for _, d := range dips {
+			d.CatchUp(feed)
+			switch of := (service{d.Namespace, d.Service}); {
+			case d.NeedsSignals():
+				wanted, starts[of] = append(wanted, d), append(starts[of], d.From)
+			case !d.Tracking.Unlisted:
+				others[of] = append(others[of], d.Span())
+			}
+		}
+		return nil
+	})
+	for of, times := range starts {
+		slices.SortFunc(times, time.Time.Compare)
+		for _, span := range others[of] {
+			next, _ := slices.BinarySearchFunc(times, span.From.Add(time.Nanosecond), time.Time.Compare)
+			if next < len(times) && !span.To.Before(times[next].Add(-reading.Reach)) {
+				c := feed.Cluster
+				wanted = append(wanted, dip.Dip{
+					Project: c.Project, Location: c.Location, Cluster: c.Name, Namespace: of.namespace, Service: of.name, From: span.From, To: span.To,
+				})
+			}
+		}
+	}
+	return wanted, err
 }
 
 // measure lists the window's dips that have signals: those with a change first, and then worst first.

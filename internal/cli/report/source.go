@@ -14,11 +14,16 @@ import (
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/core/route"
 	"github.com/nodefall/nodefall/internal/ingest/measure"
+	"github.com/nodefall/nodefall/internal/notify/outbox"
 	"github.com/nodefall/nodefall/internal/store"
 	"github.com/nodefall/nodefall/internal/text/timetext"
 )
 
-const usualSince timetext.Bound = "7d"
+const (
+	usualSince timetext.Bound = "7d"
+	// maxClockLead is how far a loss may move the window's end.
+	maxClockLead = 30 * time.Minute
+)
 
 // start sets From. A length counts back from To, and a time without a date is one since first, if that is known.
 func (r *Report) start(since timetext.Bound, now, first time.Time) error {
@@ -53,42 +58,69 @@ type Options struct {
 }
 
 // FromStore reports on the stored episodes up to now: all, or those of the cluster that the options name.
-func FromStore(ctx context.Context, s *store.Store, options Options, since timetext.Bound) (_ *Report, err error) {
-	r := &Report{Source: Stored, To: options.Now.UTC().Truncate(time.Second), Window: "From the store, up to now.", Caveats: []string{}, zone: options.Now.Location()}
-	if err = r.start(cmp.Or(since, usualSince), options.Now, time.Time{}); err != nil {
+func FromStore(ctx context.Context, s *store.Store, options Options, since timetext.Bound) (*Report, error) {
+	r := newReport(Stored, options.Now.Location())
+	r.To, r.Window = options.Now.UTC().Truncate(time.Second), "From the store, up to now."
+	if err := r.start(cmp.Or(since, usualSince), options.Now, time.Time{}); err != nil {
 		return nil, err
 	}
-	ev := evidence{pulseGap: options.PulseGap}
-	if ev.episodes, err = s.Episodes(ctx, r.From); err != nil {
+	feeds, err := ownFeeds(ctx, s, options.Router)
+	if err != nil {
 		return nil, err
 	}
-	if ev.feeds, err = ownFeeds(ctx, s, options.Router); err != nil {
+	feeds = slices.DeleteFunc(feeds, func(f projection.Feed) bool { return !options.covers(f.Cluster) })
+	episodes, err := r.addStored(ctx, s, options)
+	if err != nil {
 		return nil, err
 	}
-	if only, err := fact.ParseCluster(options.Cluster); err == nil {
-		ev.episodes = slices.DeleteFunc(ev.episodes, func(e episode.Episode) bool { return !e.ClusterID().Matches(only) })
-		ev.feeds = slices.DeleteFunc(ev.feeds, func(f projection.Feed) bool { return !f.Cluster.Matches(only) })
-		if len(ev.feeds)+len(ev.episodes) == 0 {
-			return nil, fmt.Errorf("the store holds nothing of %s, so %w", options.Cluster, projection.ErrWhichCluster)
-		}
-	}
-	ids := make([]string, len(ev.episodes))
-	for i, e := range ev.episodes {
-		// The cluster's clock may be ahead of ours.
-		ids[i], r.To = e.ID, projection.Latest(r.To, e.Losses[len(e.Losses)-1].At)
-	}
-	if ev.outbox, err = s.Outbox(ctx, ids...); err != nil {
-		return nil, err
+	if options.Cluster != "" && len(feeds)+episodes == 0 {
+		return nil, fmt.Errorf("the store holds nothing of %s, so %w", options.Cluster, projection.ErrWhichCluster)
 	}
 	if r.From.Before(options.Now.Add(-options.EpisodeRetention.Get() - time.Minute)) {
 		r.Caveats = append(r.Caveats, "Episodes are kept for "+options.EpisodeRetention.String()+", so older losses are missing.")
 	}
 	r.BlindSpots = []blindspot.Spot{}
-	for _, feed := range ev.feeds {
+	for _, feed := range feeds {
 		r.BlindSpots = append(r.BlindSpots, blindspot.Find(feed, blindspot.CloudLogging, r.From)...)
 	}
-	r.fill(ev)
-	return r, r.measureStored(ctx, options.Meter, s, ev.feeds)
+	r.finish(feeds, options.PulseGap)
+	return r, r.measureStored(ctx, options.Meter, s, feeds)
+}
+
+func (o Options) covers(cluster fact.Cluster) bool {
+	only, err := fact.ParseCluster(o.Cluster)
+	return err != nil || cluster.Matches(only)
+}
+
+// addStored returns the number of episodes that it read.
+func (r *Report) addStored(ctx context.Context, s *store.Store, options Options) (count int, err error) {
+	err = s.WalkEpisodes(ctx, r.From, func(episodes []episode.Episode) error {
+		episodes = slices.DeleteFunc(episodes, func(e episode.Episode) bool { return !options.covers(e.ClusterID()) })
+		ids := make([]string, len(episodes))
+		for i, e := range episodes {
+			ids[i] = e.ID
+		}
+		entries, err := s.Outbox(ctx, ids...)
+		if err != nil {
+			return err
+		}
+		for _, e := range episodes {
+			r.stretchTo(e.Losses, options.Now)
+			r.add(e, entries[e.ID])
+		}
+		count += len(episodes)
+		return nil
+	})
+	return count, err
+}
+
+// stretchTo moves the window's end to the losses that a cluster's clock may have dated after the present.
+func (r *Report) stretchTo(losses []episode.Loss, present time.Time) {
+	for _, loss := range losses {
+		if !loss.At.After(present.Add(maxClockLead)) {
+			r.To = projection.Latest(r.To, loss.At)
+		}
+	}
 }
 
 // FromExport reports on exported logs. Its window ends where they do.
@@ -97,12 +129,17 @@ func FromExport(ctx context.Context, export *replay.Export, options Options, sin
 	if err != nil {
 		return nil, err
 	}
-	ev := evidence{episodes: result.Episodes, pulseGap: options.PulseGap}
-	if ev.feeds, err = ownFeeds(ctx, export, options.Router); err != nil {
+	feeds, err := ownFeeds(ctx, export, options.Router)
+	if err != nil {
 		return nil, err
 	}
-	r := &Report{Source: Exported, Window: "From exported files: the whole input.", Caveats: []string{}, BlindSpots: result.BlindSpots, zone: options.Now.Location()}
-	if r.From, r.To = ev.extent(); since != "" && !r.To.IsZero() {
+	_, lastEntry, err := export.Span(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := newReport(Exported, options.Now.Location())
+	r.Window, r.BlindSpots = "From exported files: the whole input.", result.BlindSpots
+	if r.From, r.To = extent(feeds, result.Episodes, lastEntry); since != "" && !r.To.IsZero() {
 		if err = r.start(since, options.Now, r.From); err != nil {
 			return nil, err
 		}
@@ -116,7 +153,10 @@ func FromExport(ctx context.Context, export *replay.Export, options Options, sin
 	if unread := result.Skipped[fact.Malformed] + result.Skipped[fact.Conflict]; unread > 0 {
 		r.Caveats = append(r.Caveats, "The input has "+plural(unread, "damaged part")+", so losses may be missing.")
 	}
-	r.fill(ev)
+	for _, e := range result.Episodes {
+		r.add(e, outbox.Entry{})
+	}
+	r.finish(feeds, options.PulseGap)
 	r.measure(ctx, options.Meter, result.Dips)
 	return r, nil
 }
@@ -126,19 +166,21 @@ func ownFeeds(ctx context.Context, view projection.View, router route.Router) ([
 	return slices.DeleteFunc(slices.Clone(feeds), func(f projection.Feed) bool { return f.Newest.IsZero() || !router.Ours(f.Cluster) }), err
 }
 
-// extent runs from the first pulse or loss to the last fact.
-func (ev evidence) extent() (from, to time.Time) {
-	var times []time.Time
-	for _, feed := range ev.feeds {
-		if times = append(times, feed.Newest); len(feed.Pulses) > 0 {
-			times = append(times, feed.Pulses[0].From)
+// extent runs from the first pulse or loss to the last fact. A loss long after the last entry has a wrong date.
+func extent(feeds []projection.Feed, episodes []episode.Episode, lastEntry time.Time) (from, to time.Time) {
+	include := func(t time.Time) { from, to = projection.Sooner(from, t), projection.Latest(to, t) }
+	for _, feed := range feeds {
+		include(feed.Newest)
+		if len(feed.Pulses) > 0 {
+			include(feed.Pulses[0].From)
 		}
 	}
-	for _, e := range ev.episodes {
-		times = append(times, e.Losses[0].At, e.Losses[len(e.Losses)-1].At)
+	for _, e := range episodes {
+		for _, loss := range e.Losses {
+			if !loss.At.After(lastEntry.Add(maxClockLead)) {
+				include(loss.At)
+			}
+		}
 	}
-	if len(times) == 0 {
-		return from, to
-	}
-	return slices.MinFunc(times, time.Time.Compare), slices.MaxFunc(times, time.Time.Compare)
+	return from, to
 }

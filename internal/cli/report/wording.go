@@ -157,7 +157,7 @@ func (s side) recovery() part {
 		}
 	}
 	if r.Count > 0 {
-		p.Lead, p.Plot = "Over "+plural(r.Count, "case")+" of a service coming back: "+r.words()+".", histogram(r.seconds)
+		p.Lead, p.Plot = "Over "+plural(r.Count, "case")+" of a service coming back: "+r.words()+".", histogram(r.cases)
 	} else if len(apart) > 0 {
 		p.Lead = "No recovery was timed."
 	}

@@ -71,30 +71,34 @@ type Advice struct {
 	Services []Identity  `json:"services"`
 }
 
-func (t *Tally) sumWorkloads() {
-	t.Workloads = []*Workload{}
-	known := map[Identity]*Workload{}
-	for _, e := range t.episodes {
-		for _, pod := range e.Pods() {
-			if pod.Class == workload.User && pod.Kind == "" {
-				t.Unowned++
-			}
-		}
-		for _, row := range e.Workloads {
-			if row.Class != workload.User {
-				continue
-			}
-			id := Identity{e.ClusterID(), row.Namespace, row.Kind, row.Name}
-			if known[id] == nil {
-				known[id] = &Workload{Identity: id, emptied: &Workload{Identity: id}}
-				t.Workloads = append(t.Workloads, known[id])
-			}
-			if known[id].add(e, row); row.Emptied() {
-				known[id].emptied.add(e, row)
-			}
-			t.Recovery.add(row)
+func (t *Tally) addWorkloads(e episode.Episode) {
+	for _, pod := range e.Pods() {
+		if pod.Class == workload.User && pod.Kind == "" {
+			t.Unowned++
 		}
 	}
+	for _, row := range e.Workloads {
+		if row.Class != workload.User {
+			continue
+		}
+		w := t.workload(Identity{e.ClusterID(), row.Namespace, row.Kind, row.Name})
+		w.add(e, row)
+		if row.Emptied() {
+			w.emptied.add(e, row)
+		}
+		t.Recovery.add(row)
+	}
+}
+
+func (t *Tally) workload(id Identity) *Workload {
+	if t.workloadOf[id] == nil {
+		t.workloadOf[id] = &Workload{Identity: id, emptied: &Workload{Identity: id}}
+		t.Workloads = append(t.Workloads, t.workloadOf[id])
+	}
+	return t.workloadOf[id]
+}
+
+func (t *Tally) finishWorkloads() {
 	for _, w := range t.Workloads {
 		// A loss of unknown impact may have hit any workload.
 		w.Complete = t.Complete && t.Unowned == 0
@@ -135,7 +139,7 @@ func (r *Recovery) add(row workload.Row) {
 	case *row.RecoverySeconds == 0:
 		r.NeverShort++
 	default:
-		r.seconds = append(r.seconds, float64(*row.RecoverySeconds))
+		r.note(float64(*row.RecoverySeconds))
 		if !row.Complete {
 			r.Unsure++
 		}

@@ -1,6 +1,7 @@
 package timeline
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"io"
@@ -198,9 +199,17 @@ func (in *install) reader() Reader {
 	return Reader{Store: in.store, Renderer: in.settings.Renderer(), PulseGap: in.settings.PulseGap.Get(), Now: in.now}
 }
 
-func (in *install) list(q Query) *Listing {
-	l, err := in.reader().List(in.t.Context(), q)
-	require.NoError(in.t, err)
+// listed is a listing, and what its JSON holds.
+type listed struct {
+	*Listing `json:"-"`
+	Records
+}
+
+func (in *install) list(q Query) *listed {
+	l := &listed{Listing: in.reader().List(in.t.Context(), q)}
+	var out bytes.Buffer
+	require.NoError(in.t, l.WriteJSON(&out))
+	require.NoError(in.t, json.Unmarshal(out.Bytes(), &l.Records))
 	return l
 }
 
@@ -217,7 +226,7 @@ func written(t *testing.T, write func(io.Writer) error) string {
 	return out.String()
 }
 
-func asJSON[Answer *Story | *Listing](t *testing.T, answer Answer) string {
+func asJSON[Answer *Story | *listed](t *testing.T, answer Answer) string {
 	encoded, err := json.Marshal(answer)
 	require.NoError(t, err)
 	return string(encoded)

@@ -2,57 +2,87 @@ package timeline
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
+	"github.com/nodefall/nodefall/internal/core/alarm"
+	"github.com/nodefall/nodefall/internal/core/dip"
+	"github.com/nodefall/nodefall/internal/text/jsonstream"
 	"github.com/nodefall/nodefall/internal/text/termtext"
 	"github.com/nodefall/nodefall/internal/text/timetext"
 )
 
-// Listing is what `incidents` prints without an ID.
+// Listing is what `incidents` prints without an ID. It reads the store while it is written.
 type Listing struct {
-	Records
+	eachIncident func(visit func(storedIncident) error) (withdrawn int, err error)
+	eachDip      func(visit func(dip.Dip) error) error
+}
 
-	incidents []storedIncident
-	withdrawn int
+// List lists the incidents that overlap the query's window, without the withdrawn ones.
+func (r Reader) List(ctx context.Context, q Query) *Listing {
+	return &Listing{
+		eachIncident: func(visit func(storedIncident) error) (int, error) { return r.eachIncident(ctx, q, visit) },
+		eachDip:      func(visit func(dip.Dip) error) error { return r.eachDip(ctx, q, visit) },
+	}
+}
+
+// WriteJSON writes the fields of Records.
+func (l *Listing) WriteJSON(w io.Writer) error {
+	var sent []alarm.Sent
+	object := jsonstream.NewObject(w)
+	jsonstream.List(object, "incidents", func(add func(Item) error) error {
+		_, err := l.eachIncident(func(i storedIncident) error {
+			sent = append(sent, i.notifications()...)
+			return add(i.item())
+		})
+		return err
+	})
+	jsonstream.List(object, "dips", l.eachDip)
+	sortByTime(sent)
+	jsonstream.List(object, "notifications", func(add func(alarm.Sent) error) error { return visitEach(sent, add) })
+	return object.Close()
 }
 
 // WriteText writes a line for each incident.
 func (l *Listing) WriteText(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	hasPages := slices.ContainsFunc(l.incidents, func(i storedIncident) bool { return len(i.onCall.Pages) > 0 })
-	write := func(pages string, cells ...string) {
-		if hasPages {
-			cells = slices.Insert(cells, len(cells)-1, pages)
-		}
-		writeRow(table, cells...)
+	rows := []termtext.Row{termtext.NewRow("ID", "START", "STATE", "WORST", "SERVICES", "DELIVERY", "LAST ERROR", "NOTIFICATIONS", "PAGES", "HEADLINE")}
+	hasPages := false
+	withdrawn, err := l.eachIncident(func(i storedIncident) error {
+		hasPages = hasPages || len(i.onCall.Pages) > 0
+		rows = append(rows, i.listedRow())
+		return nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case len(rows) == 1:
+		rows[0] = termtext.NewRow("No incidents.")
+	case !hasPages:
+		dropPagesColumn(rows)
 	}
-	if len(l.incidents) == 0 {
-		fmt.Fprintln(table, "No incidents.")
-	} else {
-		write("PAGES", "ID", "START", "STATE", "WORST", "SERVICES", "DELIVERY", "LAST ERROR", "NOTIFICATIONS", "HEADLINE")
+	if err := termtext.WriteTable(w, rows); err != nil || withdrawn == 0 {
+		return err
 	}
-	for _, i := range l.incidents {
-		states, lastErrors := i.deliveryColumns()
-		write(i.onCall.pagesColumn(), i.ShortID, timetext.Format(i.Start, i.zone), i.state(), string(i.Outage),
-			strconv.Itoa(i.serviceCount()), states, lastErrors, i.notificationCount(), i.headline)
-	}
-	if l.withdrawn > 0 {
-		fmt.Fprintf(table, "\nNot listed: %s (false alarm, or merged into another).\n", plural(l.withdrawn, "withdrawn incident"))
-	}
-	return table.Flush()
+	_, err = fmt.Fprintf(w, "\nNot listed: %s (false alarm, or merged into another).\n", plural(withdrawn, "withdrawn incident"))
+	return err
 }
 
-func writeRow(w io.Writer, cells ...string) {
-	safe := make([]string, len(cells))
-	for n, cell := range cells {
-		safe[n] = termtext.Line(cell)
+func (i storedIncident) listedRow() termtext.Row {
+	states, lastErrors := i.deliveryColumns()
+	return termtext.NewRow(i.ShortID, timetext.Format(i.Start, i.zone), i.state(), string(i.Outage),
+		strconv.Itoa(i.serviceCount()), states, lastErrors, i.notificationCount(), i.onCall.pagesColumn(), i.headline)
+}
+
+func dropPagesColumn(rows []termtext.Row) {
+	for n, row := range rows {
+		cells := row.Cells()
+		pages := len(cells) - 2
+		rows[n] = termtext.NewRow(slices.Delete(cells, pages, pages+1)...)
 	}
-	fmt.Fprintln(w, strings.Join(safe, "\t"))
 }
 
 // deliveryColumns names the channels only when there are several to tell apart.

@@ -19,7 +19,7 @@ import (
 const nothingListed = `{"incidents": [], "dips": [], "notifications": []}`
 
 func TestAnEmptyStoreHasEmptyLists(t *testing.T) {
-	l := newInstall(t).list(Query{AllDips: true})
+	l := newInstall(t).list(Query{})
 	assert.JSONEq(t, nothingListed, asJSON(t, l))
 	assert.Equal(t, "No incidents.\n", written(t, l.WriteText))
 }
@@ -29,11 +29,10 @@ func TestTheListHasALineForEachIncident(t *testing.T) {
 	assert.Equal(t, `ID          START                    STATE                  WORST  SERVICES  DELIVERY   LAST ERROR  NOTIFICATIONS  HEADLINE
 5dd49e28db  2026-03-03 23:58:00 UTC  over after 6 min 29 s  down   1         delivered  -           2              prod: payments/api is back, 2 of 2 ready
 `, written(t, l.WriteText))
-	assert.Empty(t, l.Dips, "the dips are only read when asked for")
 }
 
 func TestTheListsHoldAllDipsAndTheNotificationsInOrder(t *testing.T) {
-	l := finishedIncident(t).list(Query{AllDips: true})
+	l := finishedIncident(t).list(Query{})
 	require.Len(t, l.Dips, 2)
 	assert.Equal(t, dip.Down, l.Dips[0].Outage)
 	assert.Equal(t, "shop/web", l.Dips[1].QualifiedName())
@@ -50,8 +49,8 @@ func TestTheListsHoldAllDipsAndTheNotificationsInOrder(t *testing.T) {
 func TestTheListKeepsToItsClusterAndWindow(t *testing.T) {
 	in := finishedIncident(t)
 	assert.Len(t, in.list(Query{Cluster: "prod", Window: timetext.Window{Since: origin.Add(lossAt + minute)}}).Incidents, 1)
-	assert.JSONEq(t, nothingListed, asJSON(t, in.list(Query{Cluster: "staging", AllDips: true})))
-	assert.JSONEq(t, nothingListed, asJSON(t, in.list(Query{Window: timetext.Window{Since: origin.Add(time.Hour)}, AllDips: true})))
+	assert.JSONEq(t, nothingListed, asJSON(t, in.list(Query{Cluster: "staging"})))
+	assert.JSONEq(t, nothingListed, asJSON(t, in.list(Query{Window: timetext.Window{Since: origin.Add(time.Hour)}})))
 }
 
 func TestEachChannelShowsItsDeliveryAndItsError(t *testing.T) {
@@ -71,7 +70,7 @@ func TestAWithdrawnIncidentIsOnlyCountedButCanBeTold(t *testing.T) {
 	in.followAgain()
 	require.True(t, in.incidents()[0].Withdrawn())
 
-	l := in.list(Query{AllDips: true})
+	l := in.list(Query{})
 	assert.Empty(t, l.Incidents)
 	assert.Empty(t, l.Notifications)
 	assert.Contains(t, written(t, l.WriteText), "Not listed: 1 withdrawn incident")

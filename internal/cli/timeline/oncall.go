@@ -23,23 +23,24 @@ type OnCall struct {
 	Mutes alarm.Mutes `json:"mutes"`
 }
 
-func (r Reader) readOnCall(ctx context.Context, incidents []storedIncident) error {
-	if len(incidents) == 0 {
-		return nil
-	}
-	found := make([]incident.Incident, len(incidents))
-	since := r.Now
-	for n, i := range incidents {
-		found[n], since = i.Incident, projection.Earliest(since, i.Start)
-	}
+// pagesByIncident goes by the full ID.
+type pagesByIncident map[string][]page.Status
+
+// pagesSince has the pages of the incidents that began at or after a time.
+func (r Reader) pagesSince(ctx context.Context, start time.Time) (pagesByIncident, error) {
 	// A log is dated by nodefall's clock, which a cluster's may lead.
-	logs, err := r.Store.PagesSince(ctx, since.Add(-time.Hour))
-	if err != nil {
-		return err
-	}
-	pages := map[string][]page.Status{}
+	logs, err := r.Store.PagesSince(ctx, projection.Earliest(start, r.Now).Add(-time.Hour))
+	pages := pagesByIncident{}
 	for _, p := range page.Statuses(logs) {
 		pages[p.Incident] = append(pages[p.Incident], p)
+	}
+	return pages, err
+}
+
+func (r Reader) readOnCall(ctx context.Context, incidents []storedIncident, pages pagesByIncident) error {
+	found := make([]incident.Incident, len(incidents))
+	for n, i := range incidents {
+		found[n] = i.Incident
 	}
 	acknowledgements, err := r.Store.Acknowledgements(ctx, found...)
 	if err != nil {

@@ -29,8 +29,6 @@ type Query struct {
 	// Cluster is the value of --cluster, and may be empty.
 	Cluster string
 	timetext.Window
-	// AllDips also reads the dips that kept to their rule, which are by far the most.
-	AllDips bool
 }
 
 func (q Query) covers(cluster fact.Cluster) bool {
@@ -50,42 +48,25 @@ type storedIncident struct {
 	feedBehind bool
 }
 
-// List returns the incidents that overlap the query's window, without the withdrawn ones.
-func (r Reader) List(ctx context.Context, q Query) (*Listing, error) {
-	all, err := r.Store.Incidents(ctx, q.Since)
-	if err != nil {
-		return nil, err
-	}
-	all = slices.DeleteFunc(all, func(i incident.Incident) bool { return !q.covers(i.ClusterID()) || q.EndsBefore(i.Start) })
-	standing := slices.DeleteFunc(slices.Clone(all), incident.Incident.Withdrawn)
-	incidents, err := r.read(ctx, standing)
-	if err != nil {
-		return nil, err
-	}
-	var dips []dip.Dip
-	if q.AllDips {
-		if dips, err = r.allDips(ctx, q); err != nil {
-			return nil, err
-		}
-	}
-	return &Listing{Records: recordsOf(incidents, dips), incidents: incidents, withdrawn: len(all) - len(standing)}, nil
-}
-
 // Tell returns the story of the incident with a full or short ID, or the start of one.
 func (r Reader) Tell(ctx context.Context, id string) (*Story, error) {
 	found, err := r.Store.Incident(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	incidents, err := r.read(ctx, []incident.Incident{found})
+	pages, err := r.pagesSince(ctx, found.Start)
+	if err != nil {
+		return nil, err
+	}
+	incidents, err := r.read(ctx, []incident.Incident{found}, pages)
 	if err != nil {
 		return nil, err
 	}
 	i := incidents[0]
-	return &Story{Records: recordsOf(incidents, i.Outages), Timeline: i.events(), incident: i}, nil
+	return &Story{Records: i.records(), Timeline: i.events(), incident: i}, nil
 }
 
-func (r Reader) read(ctx context.Context, found []incident.Incident) ([]storedIncident, error) {
+func (r Reader) read(ctx context.Context, found []incident.Incident, pages pagesByIncident) ([]storedIncident, error) {
 	incidents := make([]storedIncident, len(found))
 	ids := make([]string, len(found))
 	byID := map[string]*storedIncident{}
@@ -120,7 +101,7 @@ func (r Reader) read(ctx context.Context, found []incident.Incident) ([]storedIn
 		}
 		incidents[n].headline = r.headline(incidents[n])
 	}
-	return incidents, r.readOnCall(ctx, incidents)
+	return incidents, r.readOnCall(ctx, incidents, pages)
 }
 
 // catchUp brings the outages that last up to their feed, since a dip is only stored when it changes.
@@ -151,29 +132,4 @@ func (r Reader) headline(i storedIncident) string {
 		news.FeedBehindAt = i.asOf
 	}
 	return r.Renderer.IncidentHeadline(news)
-}
-
-func (r Reader) allDips(ctx context.Context, q Query) ([]dip.Dip, error) {
-	feeds, err := r.Store.Feeds(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var all []dip.Dip
-	for _, feed := range feeds {
-		if !q.covers(feed.Cluster) {
-			continue
-		}
-		dips, err := r.Store.DipsSince(ctx, feed.Cluster, q.Since)
-		if err != nil {
-			return nil, err
-		}
-		for _, d := range dips {
-			if q.EndsBefore(d.From) {
-				continue
-			}
-			d.CatchUp(&feed)
-			all = append(all, d)
-		}
-	}
-	return all, r.Store.AttachSignals(ctx, all)
 }

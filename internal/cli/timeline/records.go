@@ -32,15 +32,19 @@ type Delivery struct {
 	Route string `json:"route,omitempty"`
 }
 
-func recordsOf(incidents []storedIncident, dips []dip.Dip) Records {
-	r := Records{Incidents: []Item{}, Dips: dip.Listed(dips), Notifications: []alarm.Sent{}}
-	for _, i := range incidents {
-		r.Incidents = append(r.Incidents, Item{Incident: i.Incident, Deliveries: i.deliveries(), OnCall: i.onCall})
-		r.Notifications = append(r.Notifications, i.notifications()...)
-	}
+func (i storedIncident) records() Records {
+	r := Records{Incidents: []Item{i.item()}, Dips: dip.Listed(i.Outages), Notifications: append([]alarm.Sent{}, i.notifications()...)}
 	slices.SortFunc(r.Dips, dip.Compare)
-	slices.SortStableFunc(r.Notifications, func(a, b alarm.Sent) int { return a.At.Compare(b.At) })
+	sortByTime(r.Notifications)
 	return r
+}
+
+func (i storedIncident) item() Item {
+	return Item{Incident: i.Incident, Deliveries: i.deliveries(), OnCall: i.onCall}
+}
+
+func sortByTime(sent []alarm.Sent) {
+	slices.SortStableFunc(sent, func(a, b alarm.Sent) int { return a.At.Compare(b.At) })
 }
 
 func (i storedIncident) deliveries() []Delivery {

@@ -90,7 +90,7 @@ func TestAnOutageThatLastsIsCountedAsFarAsTheFeedHasGot(t *testing.T) {
 	in.neverReplaced()
 	in.runTo(lossAt+2*sec, 20*minute, 40*minute)
 	assert.Equal(t, 1800, in.story().Dips[0].SecondsAtZero)
-	assert.Equal(t, 1800, in.list(Query{AllDips: true}).Dips[0].SecondsAtZero)
+	assert.Equal(t, 1800, in.list(Query{}).Dips[0].SecondsAtZero)
 	assert.Regexp(t, `30 min so far +0 of 2 ready +30 min so far`, written(t, in.story().WriteText))
 	assert.Regexp(t, `going on .* payments/api is down`, written(t, in.list(Query{}).WriteText))
 

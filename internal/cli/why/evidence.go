@@ -14,6 +14,9 @@ import (
 // latestTold is how many dips, and how many other hits, a question without a time is told.
 const latestTold = 5
 
+// maxClockLead is how far after the present, or the files' end, a loss may be dated.
+const maxClockLead = 30 * time.Minute
+
 // evidence is all that was read about a subject.
 type evidence struct {
 	*cluster
@@ -27,6 +30,8 @@ type evidence struct {
 	hits []Hit
 	// waiting are the Pods that a drain had yet to remove in the period.
 	waiting []dip.Hit
+	// hasMisdated is set if a dip or a hit was left out for its date.
+	hasMisdated bool
 }
 
 func gather(ctx context.Context, s subject) (*evidence, error) {
@@ -36,7 +41,21 @@ func gather(ctx context.Context, s subject) (*evidence, error) {
 			return nil, err
 		}
 	}
+	ev.dropMisdated()
 	return ev, nil
+}
+
+// dropMisdated keeps a loss with a wrong date from passing for the latest, or for one that is still going on.
+func (ev *evidence) dropMisdated() {
+	present := ev.now
+	if !ev.source.isLive {
+		present = ev.source.span.To
+	}
+	horizon := projection.Latest(projection.Latest(present, ev.feed.Newest), ev.period.To).Add(maxClockLead)
+	told := len(dip.Listed(ev.dips)) + len(ev.hits)
+	ev.dips = where(ev.dips, func(d dip.Dip) bool { return !d.From.After(horizon) })
+	ev.hits = where(ev.hits, func(h Hit) bool { return !h.At.After(horizon) })
+	ev.hasMisdated = len(dip.Listed(ev.dips))+len(ev.hits) < told
 }
 
 func (ev *evidence) owns(namespace string, kind fact.OwnerKind, name string) bool {

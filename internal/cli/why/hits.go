@@ -30,11 +30,14 @@ func (ev *evidence) findHits(ctx context.Context) error {
 	expired := ev.hitsOnExpiredPods()
 	// Without its Pods a service's app label is not known, and its dips are kept under that.
 	if slices.ContainsFunc(expired, func(h foundHit) bool { return h.isService && !ev.isInDip(h) }) {
-		dips, err := ev.source.records.DipsSince(ctx, ev.feed.Cluster, ev.episodes[0].Start.Add(-ev.options.Rules.Reach()))
+		since := ev.episodes[0].Start.Add(-ev.options.Rules.Reach())
+		err := ev.source.records.WalkDips(ctx, ev.feed.Cluster, since, func(dips []dip.Dip) error {
+			ev.keepDips(dips)
+			return nil
+		})
 		if err != nil {
 			return err
 		}
-		ev.keepDips(dips)
 	}
 	for _, h := range slices.Concat(found, expired) {
 		if !ev.isInDip(h) {

@@ -22,6 +22,9 @@ func (ev *evidence) notes(a *Answer) []string {
 	if !ev.period.isGiven() && max(len(dip.Listed(ev.dips)), len(ev.hits)) > latestTold {
 		notes = append(notes, "Only the latest are told. For earlier ones, give a time or a date.")
 	}
+	if ev.hasMisdated {
+		notes = append(notes, "A loss that hit it is dated in the future, and is left out. `nodefall episodes` lists it.")
+	}
 	if ev.feed.LacksReadiness() && a.verdict() != WasHit {
 		notes = append(notes, "The feed has no readiness, so it does not show whether the Pods were serving.")
 	}

@@ -45,7 +45,8 @@ type Source struct {
 
 // records are what was worked out from the facts. The store has them, and so has a replay.
 type records interface {
-	dip.Records
+	DipsOf(ctx context.Context, cluster fact.Cluster, families []dip.Family, since time.Time) ([]dip.Dip, error)
+	WalkDips(ctx context.Context, cluster fact.Cluster, since time.Time, visit func([]dip.Dip) error) error
 	EpisodeIDs(ctx context.Context, cluster fact.Cluster, since time.Time) ([]string, error)
 	Episode(ctx context.Context, id string) (episode.Episode, bool, error)
 	Incident(ctx context.Context, id string) (incident.Incident, error)
@@ -147,8 +148,12 @@ func (r replayed) DipsOf(ctx context.Context, cluster fact.Cluster, families []d
 	return r.dips[cluster].DipsOf(ctx, cluster, families, since)
 }
 
-func (r replayed) DipsSince(ctx context.Context, cluster fact.Cluster, since time.Time) ([]dip.Dip, error) {
-	return r.dips[cluster].DipsSince(ctx, cluster, since)
+func (r replayed) WalkDips(ctx context.Context, cluster fact.Cluster, since time.Time, visit func([]dip.Dip) error) error {
+	dips, err := r.dips[cluster].DipsSince(ctx, cluster, since)
+	if err != nil {
+		return err
+	}
+	return visit(dips)
 }
 
 func (r replayed) EpisodeIDs(_ context.Context, cluster fact.Cluster, since time.Time) (ids []string, _ error) {

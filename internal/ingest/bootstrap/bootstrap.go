@@ -11,6 +11,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/ingest"
@@ -173,15 +174,17 @@ func (b Bootstrap) trust(ctx context.Context, result *Result) error {
 	if err := b.Store.UpdateFeed(ctx, result.Cluster, note); err != nil || !renewed {
 		return err
 	}
-	episodes, err := b.Store.Episodes(ctx, result.At.Add(-b.PodRetention))
-	for _, e := range episodes {
-		if e.ClusterID() == result.Cluster && (e.Impact().MayUndercount() || e.End.After(result.At)) {
-			result.list(e.ID)
-			for _, loss := range e.Losses {
-				result.LostNodes = append(result.LostNodes, ingest.Wake{Workflow: e.ID, Node: loss.Node})
+	err := b.Store.WalkEpisodes(ctx, result.At.Add(-b.PodRetention), func(episodes []episode.Episode) error {
+		for _, e := range episodes {
+			if e.ClusterID() == result.Cluster && (e.Impact().MayUndercount() || e.End.After(result.At)) {
+				result.list(e.ID)
+				for _, loss := range e.Losses {
+					result.LostNodes = append(result.LostNodes, ingest.Wake{Workflow: e.ID, Node: loss.Node})
+				}
 			}
 		}
-	}
+		return nil
+	})
 	if len(result.Wake) > 0 {
 		// The seeds may be Pods of a service that has a dip.
 		result.LostNodes = append(result.LostNodes, ingest.Wake{Workflow: follow.WorkflowID(result.Cluster), News: follow.News{All: true}})

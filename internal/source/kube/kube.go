@@ -54,7 +54,7 @@ func ConnectTo(kubeconfig, contextName string) (*Client, error) {
 	jsonOnly.AcceptContentTypes = "application/json"
 	client, err := rest.UnversionedRESTClientFor(jsonOnly)
 	if err != nil {
-		return nil, fmt.Errorf("prepare a client for %s: %w", config.Host, err)
+		return nil, configError(err)
 	}
 	return &Client{rest: client, dialer: dialer}, nil
 }

@@ -21,14 +21,20 @@ func loadingRules(kubeconfig string) *clientcmd.ClientConfigLoadingRules {
 
 // Contexts lists the names of a kubeconfig's contexts. An empty path means KUBECONFIG, then ~/.kube/config.
 func Contexts(kubeconfig string) ([]string, error) {
+	if err := checkSizes(loadingRules(kubeconfig)); err != nil {
+		return nil, err
+	}
 	config, err := loadingRules(kubeconfig).Load()
 	if err != nil {
-		return nil, fmt.Errorf("load kubeconfig: %w", err)
+		return nil, configError(err)
 	}
 	return slices.Sorted(maps.Keys(config.Contexts)), nil
 }
 
 func loadConfig(kubeconfig, contextName string) (*rest.Config, error) {
+	if err := checkSizes(loadingRules(kubeconfig)); err != nil {
+		return nil, err
+	}
 	if contextName != "" {
 		if err := requireContext(kubeconfig, contextName); err != nil {
 			return nil, err
@@ -40,7 +46,7 @@ func loadConfig(kubeconfig, contextName string) (*rest.Config, error) {
 		return nil, errors.New("no cluster is configured: pass --kubeconfig a file that has a current context, or name one with --context")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("load kubeconfig: %w", err)
+		return nil, configError(err)
 	}
 	return config, nil
 }

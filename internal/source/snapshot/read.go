@@ -25,6 +25,8 @@ const (
 	clockSkew = 2 * time.Second
 	// fileBlur allows for a time that somebody noted down around running kubectl.
 	fileBlur = time.Minute
+	// maxClockLead is so long that a file reads the same on a machine whose own clock is wrong.
+	maxClockLead = 365 * 24 * time.Hour
 )
 
 // List takes a snapshot of a live cluster.
@@ -57,6 +59,10 @@ func ReadFile(path string, stdin io.Reader, at time.Time) (*Snapshot, error) {
 	if err := s.read(stdin); err != nil {
 		return nil, fmt.Errorf("snapshot %s: %w; save it with: %s", path, err, saveCommand)
 	}
+	if s.Newest.After(time.Now().Add(maxClockLead)) {
+		return nil, fmt.Errorf("snapshot %s has an object that changed at %s, which is in the future: remove it, or check this machine's clock",
+			path, s.Newest.Format(time.RFC3339))
+	}
 	if at.IsZero() {
 		s.At, s.estimated = s.Newest.Add(time.Second), true
 	} else if s.Newest.Sub(at) > fileBlur {
@@ -72,21 +78,32 @@ func (s *Snapshot) read(r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	decoder := stdjson.NewDecoder(text)
-	for decoder.More() {
-		if err := s.readList(decoder); err != nil {
-			if syntax, ok := errors.AsType[*stdjson.SyntaxError](err); ok {
-				return fmt.Errorf("it is not valid JSON at byte %d", syntax.Offset)
-			}
-			if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-				return errors.New("it is cut off")
-			}
-			return err
-		}
+	err = s.readLists(newBoundedDecoder(text))
+	if syntax, ok := errors.AsType[*stdjson.SyntaxError](err); ok {
+		return fmt.Errorf("it is not valid JSON at byte %d", syntax.Offset)
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("it is cut off")
+	}
+	if err != nil {
+		return err
 	}
 	// Trusting half a list would make the other half look like nothing.
 	if len(s.nodes) == 0 || len(s.pods) == 0 {
 		return fmt.Errorf("it lists %d Nodes and %d Pods, and must have both", len(s.nodes), len(s.pods))
+	}
+	return nil
+}
+
+func (s *Snapshot) readLists(decoder *stdjson.Decoder) error {
+	for decoder.More() {
+		if err := s.readList(decoder); err != nil {
+			return err
+		}
+	}
+	// More is also false after a failed read.
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return err
 	}
 	return nil
 }

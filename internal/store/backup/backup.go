@@ -20,11 +20,16 @@ const (
 	signature = "nodefall backup "
 	// firstLine needs a new number if entry gains a field, which an older release would drop.
 	firstLine = signature + "1\n"
+	// MaxRecordBytes limits a record's body, key and fields together.
+	MaxRecordBytes = 64 << 20
+	// framingBytes is room for what gob adds to a record.
+	framingBytes = 4 << 10
 )
 
 var (
 	errEmpty     = errors.New("the input is empty: the backup failed, or did not reach standard input")
 	errNotBackup = errors.New("the input is not a backup that `nodefall copy --to -` wrote")
+	errTooLarge  = fmt.Errorf("a record is larger than %d MiB, the most that a backup holds", MaxRecordBytes>>20)
 )
 
 // entry is a document, or the end of the stream.
@@ -49,6 +54,9 @@ func NewWriter(w io.Writer) *Writer { return &Writer{zipped: gzip.NewWriter(w)} 
 // Write adds a document.
 func (w *Writer) Write(doc document.Document) error {
 	f := doc.Fields
+	if len(doc.Collection)+len(doc.Key)+len(strings.Join(f[:], ""))+len(doc.Body) > MaxRecordBytes {
+		return fmt.Errorf("%s %.200q: %w", doc.Collection, doc.Key, errTooLarge)
+	}
 	return w.write(entry{
 		Collection: string(doc.Collection), Key: doc.Key, Format: doc.Format, Until: doc.Until, Expires: doc.Expires, Body: doc.Body,
 		Scope: f[document.Scope], Name: f[document.Name], Node: f[document.Node], Workload: f[document.Workload], App: f[document.App],
@@ -79,9 +87,11 @@ func Read(r io.Reader, visit func(document.Document) error) error {
 	if err != nil {
 		return err
 	}
-	entries := gob.NewDecoder(content)
+	allowed := &allowance{Reader: content}
+	entries := gob.NewDecoder(allowed)
 	for {
 		var e entry
+		allowed.left = MaxRecordBytes + framingBytes
 		if err := entries.Decode(&e); err != nil {
 			return damaged(err)
 		}
@@ -96,6 +106,21 @@ func Read(r io.Reader, visit func(document.Document) error) error {
 			return err
 		}
 	}
+}
+
+// allowance stops gob, which would hold an entry of gigabytes. It has ReadByte, so gob does not read ahead.
+type allowance struct {
+	*bufio.Reader
+	left int
+}
+
+func (a *allowance) Read(p []byte) (int, error) {
+	if a.left == 0 {
+		return 0, errTooLarge
+	}
+	n, err := a.Reader.Read(p[:min(len(p), a.left)])
+	a.left -= n
+	return n, err
 }
 
 // CheckIfFile reads a backup through and goes back, so that damage is found before anything is replaced. A pipe cannot go back, and is left alone.

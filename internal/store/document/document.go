@@ -5,6 +5,8 @@ package document
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 )
 
@@ -109,6 +111,24 @@ type Query struct {
 	Since  time.Time
 }
 
+// PageSize is the most documents that Page returns.
+const PageSize = 200
+
+// Range names the documents of a ranged index that have one value, and an Until at or after Since.
+type Range struct {
+	Index Index
+	Value string
+	Since time.Time
+}
+
+// Check refuses a range that no declared index can serve.
+func (r Range) Check() error {
+	if !r.Index.Ranged || !slices.Contains(Indexes, r.Index) {
+		return fmt.Errorf("no ranged index of %s is declared", r.Index)
+	}
+	return nil
+}
+
 // Change is given the documents that exist, and returns those to write.
 // It may run more than once, and may write only documents that the update names.
 type Change func(found map[Ref]Document) ([]Document, error)
@@ -121,6 +141,9 @@ type Database interface {
 	// Get returns the documents that exist, by key.
 	Get(ctx context.Context, collection Collection, keys []string) (map[string]Document, error)
 	Find(ctx context.Context, query Query) ([]Document, error)
+	// Page returns the first PageSize documents of a range that follow after, or the very first if it is nil.
+	// They are in the order of Until, and then in one that depends only on their keys.
+	Page(ctx context.Context, within Range, after *Document) ([]Document, error)
 	// Update reads documents, of any collections, and writes the change in one durable transaction.
 	Update(ctx context.Context, refs []Ref, change Change) error
 	// Scan visits every document as it was at one moment, in any collection and any order. It holds

@@ -88,10 +88,14 @@ func (d *Database) Find(ctx context.Context, query document.Query) ([]document.D
 	return docs, err
 }
 
-// selectRows sends a query behind withoutJIT, in one round trip and so in one transaction.
-func (d *Database) selectRows(ctx context.Context, query string, args ...any) (found []row, err error) {
+func (d *Database) selectRows(ctx context.Context, query string, args ...any) ([]row, error) {
+	return d.selectRowsWith(ctx, withoutJIT, query, args...)
+}
+
+// selectRowsWith sends a query behind the planner's settings, in one round trip and so in one transaction.
+func (d *Database) selectRowsWith(ctx context.Context, settings, query string, args ...any) (found []row, err error) {
 	var batch pgx.Batch
-	batch.Queue(withoutJIT)
+	batch.Queue(settings)
 	batch.Queue(query, args...).Query(func(rows pgx.Rows) (err error) {
 		found, err = pgx.CollectRows(rows, decode)
 		return err

@@ -63,7 +63,10 @@ func read(ctx context.Context, q querier, statement string, collection document.
 	if err != nil {
 		return nil, err
 	}
-	var docs []document.Document
+	return collect(rows)
+}
+
+func collect(rows *sql.Rows) (docs []document.Document, err error) {
 	err = visitRows(rows, func(doc document.Document) error {
 		docs = append(docs, doc)
 		return nil

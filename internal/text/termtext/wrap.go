@@ -1,6 +1,9 @@
 package termtext
 
 import (
+	"bufio"
+	"bytes"
+	"io"
 	"regexp"
 	"strings"
 
@@ -36,16 +39,57 @@ func Wrap(text string, width int) string {
 	if width <= 0 {
 		return text
 	}
-	lines := strings.Split(text, "\n")
-	continued := false
-	for i, line := range lines {
-		continues := strings.HasSuffix(line, `\`)
-		if !continued && !continues {
-			lines[i] = wrapLine(line, width)
+	var out strings.Builder
+	wrapper := NewWrapper(&out, width)
+	_, _ = io.WriteString(wrapper, text) // A builder does not fail.
+	_ = wrapper.Flush()
+	return out.String()
+}
+
+// Wrapper is Wrap for a text of any length. It holds one line at a time.
+type Wrapper struct {
+	out   *bufio.Writer
+	width int
+	line  []byte
+	// continued is set after a line that ends with a backslash.
+	continued bool
+}
+
+// NewWrapper takes a width above 0.
+func NewWrapper(w io.Writer, width int) *Wrapper {
+	return &Wrapper{out: bufio.NewWriter(w), width: width}
+}
+
+func (w *Wrapper) Write(text []byte) (int, error) {
+	for part := range bytes.Lines(text) {
+		start, ends := bytes.CutSuffix(part, []byte("\n"))
+		w.line = append(w.line, start...)
+		if !ends {
+			break
 		}
-		continued = continues
+		if _, err := w.out.WriteString(w.takeLine() + "\n"); err != nil {
+			return 0, err
+		}
 	}
-	return strings.Join(lines, "\n")
+	return len(text), nil
+}
+
+// Flush ends the text.
+func (w *Wrapper) Flush() error {
+	if _, err := w.out.WriteString(w.takeLine()); err != nil {
+		return err
+	}
+	return w.out.Flush()
+}
+
+func (w *Wrapper) takeLine() string {
+	line := string(w.line)
+	continues := strings.HasSuffix(line, `\`)
+	if !w.continued && !continues {
+		line = wrapLine(line, w.width)
+	}
+	w.line, w.continued = w.line[:0], continues
+	return line
 }
 
 // Refill is Wrap for paragraphs that were already broken at some other width.
