@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"net/http"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"

@@ -153,16 +153,16 @@ func TestWrappersStream(t *testing.T) {
 		"query API": {strings.TrimSuffix(aksTable(), "]}]"), aksRow("a"), "]}]}"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			each := strings.Replace(form.each, `\"u\"`, `\"`+strings.Repeat("u", 2000)+`\"`, 1)
-			count := logfile.MaxEntryBytes/len(each) + 100
+			element := strings.Replace(form.each, `\"u\"`, `\"`+strings.Repeat("u", 2000)+`\"`, 1)
+			count := logfile.MaxEntryBytes/len(element) + 100
 			stdin, feed := io.Pipe()
 			clusters := make(chan string, count+1)
 			var first sync.Once
 			started := make(chan struct{})
 			go func() {
-				_, _ = io.WriteString(feed, form.head+strings.Repeat(each+",", count))
+				_, _ = io.WriteString(feed, form.head+strings.Repeat(element+",", count))
 				<-started
-				_, _ = io.WriteString(feed, each+form.tail)
+				_, _ = io.WriteString(feed, element+form.tail)
 				feed.Close()
 			}()
 			reader := logfile.Reader{Stdin: stdin, Problem: func(p logfile.Problem) { t.Error(p.Err) }, Entries: each(func(e logfile.Entry) {
