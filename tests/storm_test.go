@@ -30,6 +30,8 @@ type storm struct {
 	// waves holds each second's entries.
 	waves [][][]byte
 	want  *replay.Result
+	// patience grows with the storm.
+	patience time.Duration
 }
 
 func newStorm(tb testing.TB, nodeCount, seconds int) storm {
@@ -62,7 +64,7 @@ func newStorm(tb testing.TB, nodeCount, seconds int) storm {
 	settings := config.Defaults()
 	require.NoError(tb, settings.PulseGap.Set("1d"))
 	want := replayed(tb, settings, slices.Concat(append(waves, projection)...), replay.Input{})
-	return storm{projection, waves, want}
+	return storm{projection, waves, want, time.Duration(1+nodeCount/1000) * patience}
 }
 
 // prepare stores the cluster as it was before the storm. Through the emulator that would take minutes.
@@ -104,7 +106,7 @@ func (s storm) awaitExact(r *rig) time.Duration {
 	require.Eventually(r.tb, func() bool {
 		messages := slices.DeleteFunc(r.messages(), isOfIncident)
 		return len(messages) == 3 && !slices.ContainsFunc(messages, func(m slackstandin.Message) bool { return !final[fmt.Sprint(withoutIncidents(blocksOf(m)))] })
-	}, 5*patience, 100*time.Millisecond)
+	}, s.patience, 100*time.Millisecond)
 	return time.Since(began)
 }
 
@@ -120,7 +122,7 @@ func (s storm) throughPostgres(tb testing.TB) (toExact time.Duration) {
 		r.bringPostgresBack(slices.Concat(starters, workers))
 	})
 	toExact = s.awaitExact(r)
-	r.awaitAgreement(s.want)
+	r.awaitAgreementWithin(s.patience, s.want)
 	assert.Len(tb, r.slack.CallsTo(post), len(r.messages()), "no message was posted twice")
 	return toExact
 }
@@ -146,10 +148,12 @@ func BenchmarkStorm(b *testing.B) {
 	p := r.serve("serve", "--pulse-gap", "1d")
 	s.blow(r, func() {})
 	last := time.Now()
-	r.awaitAllEntries(p)
+	require.EventuallyWithT(b, func(t *assert.CollectT) {
+		assert.GreaterOrEqual(t, p.metric(t, "nodefall_entries_total"), float64(r.published.Load()))
+	}, s.patience, 500*time.Millisecond)
 	stored := time.Since(last)
 	exact := stored + s.awaitExact(r)
-	r.awaitAgreement(s.want)
+	r.awaitAgreementWithin(s.patience, s.want)
 
 	updates, busiest := r.slack.CallsTo(update), 0
 	for i, first := range updates {

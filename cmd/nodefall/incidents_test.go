@@ -31,7 +31,7 @@ func storeWithIncident(t *testing.T) (address, id string) {
 		From:      from, To: from.Add(time.Minute), End: dip.Recovered, Outage: dip.Down, Complete: true,
 	}
 	i := incident.Regroup([]dip.Dip{d}, nil, time.Minute)[0].Incident
-	d.Tracking = dip.Tracking{ID: "api", Incident: i.ID, Until: d.To}
+	d.Tracking = dip.Tracking{ID: "api", Family: "payments/app/api", Incident: i.ID, Until: d.To}
 	guard, err := s.Guard(t.Context(), i.ID)
 	require.NoError(t, err)
 	require.NoError(t, s.UpdateFeed(t.Context(), d.ClusterID(), func(f *projection.Feed) { f.Source = fact.FromLog }))

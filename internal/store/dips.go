@@ -20,6 +20,16 @@ type storedDip struct {
 	Tracking dip.Tracking `json:"tracking"`
 }
 
+// unwrap returns false for the stand-in of a damaged record.
+func (stored storedDip) unwrap() (d dip.Dip, readable bool) {
+	if stored.Dip == nil {
+		return dip.Dip{}, false
+	}
+	d = *stored.Dip
+	d.Tracking = stored.Tracking
+	return d, true
+}
+
 func (s *Store) dips() table[storedDip] {
 	return table[storedDip]{s, document.Dips, func(stored *storedDip) document.Document {
 		d, tracking := stored.Dip, stored.Tracking

@@ -69,8 +69,8 @@ func (s *Store) WalkDipsByStart(ctx context.Context, clusters []fact.Cluster, si
 		scopes[i] = scope(cluster)
 	}
 	locate := func(stored storedDip) (place, bool) {
-		d := stored.unwrap()
-		return placeOf(d.From, d.Cluster+"\x00"+d.QualifiedName(), d.Tracking.ID), wanted(d)
+		d, readable := stored.unwrap()
+		return placeOf(d.From, d.Cluster+"\x00"+d.QualifiedName(), d.Tracking.ID), readable && wanted(d)
 	}
 	places, err := s.dips().places(ctx, document.DipsByCluster, since, scopes, locate)
 	if err != nil {
@@ -81,16 +81,12 @@ func (s *Store) WalkDipsByStart(ctx context.Context, clusters []fact.Cluster, si
 
 func unwrappingDips(visit func([]dip.Dip) error) func([]storedDip) error {
 	return func(page []storedDip) error {
-		dips := make([]dip.Dip, len(page))
-		for i, stored := range page {
-			dips[i] = stored.unwrap()
+		dips := make([]dip.Dip, 0, len(page))
+		for _, stored := range page {
+			if d, readable := stored.unwrap(); readable {
+				dips = append(dips, d)
+			}
 		}
 		return visit(dips)
 	}
-}
-
-func (stored storedDip) unwrap() dip.Dip {
-	d := *stored.Dip
-	d.Tracking = stored.Tracking
-	return d
 }

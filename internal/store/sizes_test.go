@@ -26,6 +26,7 @@ import (
 	"github.com/nodefall/nodefall/internal/core/workload"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 	"github.com/nodefall/nodefall/internal/store/document"
+	"github.com/nodefall/nodefall/internal/store/readcache"
 )
 
 var (
@@ -98,7 +99,7 @@ func TestTheLargestRecordOfEachCollectionFitsInFirestore(t *testing.T) {
 		document.Timelines:     bulk.Of(largestHead()), document.Checkpoints: bulk.Of(largestCheckpoint()),
 		document.Routes: bulk.Of(longest[Route]()), document.Revisions: bulk.Of(longest[storedRevision]()), document.Pace: bulk.Of(longest[outbox.Pace]()),
 		document.OwedWakes: bulk.Of(longest[OwedWake]()), document.WaitingVMs: bulk.Of(longest[WaitingVM]()),
-		document.FollowedFamilies: bulk.Of(longest[FollowedFamily]()),
+		document.FollowedFamilies: bulk.Of(longest[FollowedFamily]()), document.ChangeLogs: bulk.Of(readcache.Log{Latest: many[readcache.Change](500)}),
 	}
 	for _, collection := range document.Collections {
 		assert.Positive(t, sizes[collection], "%s needs a largest record", collection)

@@ -22,6 +22,10 @@ func standIn[R any](doc document.Document, record *R, now time.Time) (ok bool) {
 		r.Unreadable = ok
 	case *episode.Episode:
 		*r, ok = episodeStandIn(doc)
+	case *episodeStart:
+		var e episode.Episode
+		e, ok = episodeStandIn(doc)
+		r.ID, r.Start = e.ID, e.Start
 	case *storedLoss:
 		*r, ok = lossStandIn(doc)
 	case *storedDip:

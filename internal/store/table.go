@@ -43,6 +43,9 @@ func (t table[R]) decodeOrStandIn(doc document.Document, record *R) (live, damag
 		if t.store.unreadable != nil {
 			t.store.unreadable(unreadableOf(doc, flaw))
 		}
+		if t.store.cache != nil {
+			t.store.cache.Forget(doc.Ref())
+		}
 		*record = *new(R)
 		return standIn(doc, record, t.store.now()), true, nil
 	}

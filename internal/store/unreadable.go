@@ -115,6 +115,8 @@ func isWhole[R any](doc document.Document, record *R) bool {
 		return r.Cluster != fact.Cluster{}
 	case *episode.Episode:
 		return r.ID != "" && !r.End.IsZero()
+	case *episodeStart:
+		return r.ID != ""
 	case *storedLoss:
 		return isRemoved || r.Episode != ""
 	case *storedDip:

@@ -88,7 +88,8 @@ func TestDipsAreWalkedByStartWhateverTheirEnds(t *testing.T) {
 	for i := range 3 * document.PageSize {
 		d := dip.Dip{Project: "p", Location: "l", Cluster: clusters[i%2].Name, Namespace: "shop", Service: fmt.Sprint("web-", i%7)}
 		d.From = origin.Add(time.Duration(i%11) * time.Minute)
-		d.Tracking = dip.Tracking{ID: fmt.Sprint(i), Until: []time.Time{origin.Add(time.Duration(1000-i) * time.Minute), projection.Forever}[i%3/2]}
+		d.Workloads, d.Counts = []dip.Workload{{Kind: fact.Deployment, Name: d.Service}}, []dip.Count{{At: d.From}}
+		d.Tracking = dip.Tracking{ID: fmt.Sprint(i), Family: "shop/web", Until: []time.Time{origin.Add(time.Duration(1000-i) * time.Minute), projection.Forever}[i%3/2]}
 		all = append(all, d)
 	}
 	require.NoError(t, s.SaveDips(t.Context(), store.Guard{}, all, nil))
@@ -125,4 +126,47 @@ func TestAnIncidentThatEndsDuringAWalkIsStillVisited(t *testing.T) {
 	}))
 	require.Len(t, got, document.PageSize+1)
 	assert.Equal(t, open, got[0])
+}
+
+func TestAWalkGoesPastADamagedDipAndStillShowsADamagedEpisode(t *testing.T) {
+	db := newPlace(t, "sqlite").db
+	s := projectorOn(db).Store
+	damage := func(collection document.Collection, key string) {
+		doc := get(t, db, collection, key)
+		doc.Body = []byte("{}")
+		put(t, db, collection, doc)
+	}
+	for _, service := range []string{"good", "bad"} {
+		d := dip.Dip{
+			Project: cluster.Project, Location: cluster.Location, Cluster: cluster.Name, Service: service,
+			Workloads: []dip.Workload{{Kind: fact.Deployment, Name: service}}, From: origin, To: origin, End: dip.Recovered,
+			Tracking: dip.Tracking{ID: service, Family: dip.Family(service), Until: origin},
+		}
+		require.NoError(t, s.SaveDips(t.Context(), store.Guard{}, []dip.Dip{d}, nil))
+	}
+	e := episode.New(projection.EpisodeOf(cluster, fact.Loss{At: origin, Zone: "a"}, time.Hour), time.Hour)
+	e.Losses = []episode.Loss{{Loss: fact.Loss{ID: "loss", At: origin}}}
+	require.NoError(t, s.SaveEpisode(t.Context(), store.Guard{}, episode.Episode{}, e))
+	damage(document.Dips, "bad")
+	damage(document.Episodes, e.ID)
+
+	var services []string
+	note := func(dips []dip.Dip) error {
+		for _, d := range dips {
+			services = append(services, d.Service)
+		}
+		return nil
+	}
+	require.NoError(t, s.WalkDips(t.Context(), cluster, origin, note))
+	require.NoError(t, s.WalkDipsByStart(t.Context(), []fact.Cluster{cluster}, origin, func(dip.Dip) bool { return true }, note))
+	assert.Equal(t, []string{"good", "good"}, services)
+
+	var episodes []episode.Episode
+	require.NoError(t, s.WalkEpisodes(t.Context(), origin, func(page []episode.Episode) error {
+		episodes = append(episodes, page...)
+		return nil
+	}))
+	require.Len(t, episodes, 1)
+	assert.Equal(t, e.ID, episodes[0].ID)
+	assert.Contains(t, episodes[0].Caveats, episode.UnreadableRecord)
 }

@@ -30,12 +30,11 @@ func (s *Store) findDips(ctx context.Context, index document.Index, since time.T
 	dips := make([]dip.Dip, 0, len(found))
 	var unreadable []dip.Tracking
 	for _, stored := range found {
-		if stored.Dip == nil {
+		if d, readable := stored.unwrap(); readable {
+			dips = append(dips, d)
+		} else {
 			unreadable = append(unreadable, stored.Tracking)
-			continue
 		}
-		stored.Dip.Tracking = stored.Tracking
-		dips = append(dips, *stored.Dip)
 	}
 	if s.needsWholeDips && len(unreadable) > 0 {
 		return nil, &UnreadableDipsError{Dips: unreadable}

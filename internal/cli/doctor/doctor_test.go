@@ -35,7 +35,7 @@ func TestASoundInstallationPassesUntilItsWorkerIsGone(t *testing.T) {
 	t.Cleanup(func() { assert.NoError(t, <-stopped) })
 
 	in.WorkerWait = in.Patience
-	assert.Contains(t, text(t, in.Run(t.Context())), "\n11 ok, 0 skipped, 0 with a warning, 0 failed.\n")
+	assert.Contains(t, text(t, in.Run(t.Context())), "\n12 ok, 0 skipped, 0 with a warning, 0 failed.\n")
 	assert.Empty(t, in.standIn.CallsTo("chat.postMessage"))
 
 	in.Now, in.WorkerWait = in.Now.Add(4*time.Minute), 0

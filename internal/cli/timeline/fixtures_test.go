@@ -161,7 +161,7 @@ func (in *install) incidents() []incident.Incident {
 func (in *install) saveIncident(outages ...dip.Dip) {
 	g := incident.Regroup(outages, nil, time.Hour)[0]
 	for n := range outages {
-		outages[n].Tracking = dip.Tracking{ID: strconv.Itoa(n), Incident: g.ID, Until: outages[n].Span().To}
+		outages[n].Tracking = dip.Tracking{ID: strconv.Itoa(n), Family: dip.Family(outages[n].QualifiedName()), Incident: g.ID, Until: outages[n].Span().To}
 	}
 	workflow := follow.WorkflowID(in.ID)
 	require.NoError(in.t, in.store.SaveDips(in.t.Context(), in.guard(workflow), outages, nil))

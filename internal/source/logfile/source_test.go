@@ -75,7 +75,7 @@ func TestCancelEndsAWaitForInput(t *testing.T) {
 		_, _ = io.WriteString(feed, a[:20])
 		cancel()
 	}()
-	reader := logfile.Reader{Stdin: stdin, Problem: func(p logfile.Problem) { t.Error(p.Err) }}
+	reader := logfile.Reader{Stdin: stdin, Entries: each(func(logfile.Entry) {}), Problem: func(p logfile.Problem) { t.Error(p.Err) }}
 	assert.ErrorIs(t, reader.Read(ctx, []string{"-"}), context.Canceled)
 }
 

@@ -2,6 +2,7 @@ package readcache
 
 import (
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -76,5 +77,18 @@ func (c *Cache) put(q question, e entry) {
 	for c.bytes > maxCacheBytes {
 		_, oldest, _ := c.entries.RemoveOldest()
 		c.bytes -= oldest.size()
+	}
+}
+
+// Forget drops the answers that hold a document. A damaged one may be mended by hand, which no log would show.
+func (c *Cache) Forget(ref document.Ref) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, q := range c.entries.Keys() {
+		e, _ := c.entries.Peek(q)
+		if slices.ContainsFunc(e.docs, func(doc document.Document) bool { return doc.Ref() == ref }) {
+			c.bytes -= e.size()
+			c.entries.Remove(q)
+		}
 	}
 }
