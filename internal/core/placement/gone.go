@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
 )
 
@@ -16,6 +17,9 @@ func (p *Pod) LastHeard() time.Time { return p.Events[len(p.Events)-1].At }
 // GoneBy returns a time by which a Pod of the Node had certainly gone, whether or not the feed
 // showed its end. It is Forever if the Pod may still be there.
 func (n *Node) GoneBy(pod *Pod, feed *projection.Feed) time.Time {
+	if n.hasLostGeneration(pod) {
+		return projection.Forever
+	}
 	if len(n.Generations) == 0 {
 		// A list of the cluster would have given the Node a generation.
 		return feed.NextTrusted(pod.LastHeard())
@@ -32,6 +36,12 @@ func (n *Node) GoneBy(pod *Pod, feed *projection.Feed) time.Time {
 		}
 	}
 	return projection.Forever
+}
+
+// hasLostGeneration reports whether the Node's record was damaged, going by a Pod that was seen on a generation which it lacks.
+func (n *Node) hasLostGeneration(pod *Pod) bool {
+	namesGeneration := func(e fact.Event) bool { return e.Pod.NodeUID != "" }
+	return n.Unreadable || len(n.Generations) == 0 && slices.ContainsFunc(pod.Events, namesGeneration)
 }
 
 // wouldShowReturn reports whether the Pod is on none of the generations after one, in a feed that would show it there.
