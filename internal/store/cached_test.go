@@ -3,12 +3,15 @@ package store_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/ingest"
 	"github.com/nodefall/nodefall/internal/store"
 	"github.com/nodefall/nodefall/internal/store/document"
 )
@@ -37,4 +40,25 @@ func TestAServiceOnFirestoreSeesWhatAnotherProcessWrote(t *testing.T) {
 	logs, err := p.db.Get(t.Context(), document.ChangeLogs, []string{cluster.String() + "/nodes"})
 	require.NoError(t, err)
 	assert.Len(t, logs, 1)
+}
+
+func TestAServiceSeesWhatAReleaseWithoutLogsWroteBesideIt(t *testing.T) {
+	db := newPlace(t, "sqlite").db
+	options := config.Defaults().StoreOptions()
+	options.Now = func() time.Time { return origin }
+	worker := store.New(db, options)
+	worker.CacheReads()
+	oldStarter, newStarter := projectorOn(db), projectorOn(db)
+	options.BilledByRead = false // It writes the same formats, and no log.
+	oldStarter.Store = store.New(db, options)
+
+	for n, starter := range []ingest.Projector{newStarter, oldStarter, oldStarter, newStarter, oldStarter} {
+		pod := created(fmt.Sprint("pod-", n))
+		pod.At = origin.Add(time.Duration(n) * time.Minute)
+		apply(t, starter, pod)
+
+		_, err := worker.Feed(t.Context(), cluster)
+		require.NoError(t, err)
+		require.Len(t, unknownUntil(t, worker), n+1)
+	}
 }

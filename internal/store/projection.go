@@ -64,7 +64,7 @@ func (s *Store) Feeds(ctx context.Context) ([]projection.Feed, error) {
 
 // Feed implements projection.View.
 func (s *Store) Feed(ctx context.Context, cluster fact.Cluster) (projection.Feed, error) {
-	found, err := s.feeds().get(ctx, cluster.String())
+	found, err := s.cached(cluster).feeds().get(ctx, cluster.String()) // The cache checks its stamp, and keeps no copy.
 	feed := found[cluster.String()]
 	feed.Cluster = cluster
 	return feed, err

@@ -25,6 +25,8 @@ type Cache struct {
 	mu      sync.Mutex
 	entries *simplelru.LRU[question, entry]
 	bytes   int
+	// stamps holds, by cluster, the latest that its feed has shown.
+	stamps map[string]time.Time
 }
 
 // question asks for the documents that have a value in an index. With no Field, the value is a document's key.
@@ -55,7 +57,7 @@ func (e entry) size() int {
 // New returns an empty cache.
 func New(now func() time.Time) *Cache {
 	entries, _ := simplelru.NewLRU[question, entry](math.MaxInt, nil) // Only a size below 1 is an error.
-	return &Cache{now: now, entries: entries}
+	return &Cache{now: now, entries: entries, stamps: map[string]time.Time{}}
 }
 
 func (c *Cache) get(q question) (entry, bool) {

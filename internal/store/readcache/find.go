@@ -62,7 +62,7 @@ func (r Reader) cachedAnswers(query document.Query, log *Log) (entries map[strin
 	}
 	byMissed := map[int]contents{}
 	for _, value := range query.Values {
-		e, cached := r.Cache.get(questionOf(query.Index, value))
+		e, cached := r.cached(questionOf(query.Index, value))
 		missed, complete := log.since(e.at)
 		if !cached || !complete || query.Index.Ranged && query.Since.Before(e.since) {
 			continue

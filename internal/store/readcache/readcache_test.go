@@ -80,12 +80,12 @@ func openDatabase(t *testing.T) document.Database {
 
 func newBed(t require.TestingT, db document.Database, name string) *bed {
 	b := &bed{t: t, db: &counted{Database: db}, cluster: "acme/asia-northeast3/" + name, writerNow: origin, readerNow: origin}
-	b.setFeedFormat(2)
+	b.write(b.feed())
 	return b
 }
 
-func (b *bed) setFeedFormat(format int) {
-	b.write(document.Document{Collection: document.Feeds, Key: b.cluster, Format: format, Body: []byte("{}")})
+func (b *bed) feed() document.Document {
+	return document.Document{Collection: document.Feeds, Key: b.cluster, Format: 2, Body: []byte("{}")}
 }
 
 func (b *bed) newReader() readcache.Reader {
@@ -93,11 +93,14 @@ func (b *bed) newReader() readcache.Reader {
 }
 
 func (b *bed) write(docs ...document.Document) {
+	b.writeTo(readcache.Writer{Database: b.db, Now: func() time.Time { return b.writerNow }}, docs...)
+}
+
+func (b *bed) writeTo(writer document.Database, docs ...document.Document) {
 	var refs []document.Ref
 	for _, doc := range docs {
 		refs = append(refs, doc.Ref())
 	}
-	writer := readcache.Writer{Database: b.db, Now: func() time.Time { return b.writerNow }}
 	change := func(map[document.Ref]document.Document) ([]document.Document, error) { return docs, nil }
 	require.NoError(b.t, writer.Update(context.Background(), refs, change))
 }
@@ -218,12 +221,31 @@ func TestALogStaysSmallAndAReaderThatFellOffItReadsAll(t *testing.T) {
 
 func TestNothingIsCachedWhileAnOlderReleaseMayWrite(t *testing.T) {
 	b := newBed(t, openDatabase(t), "prod")
-	b.setFeedFormat(1)
+	b.writeTo(b.db, b.feed())
 	reader := b.newReader()
 	b.writePods(5, "web")
 	for range 2 {
 		assert.Equal(t, 5, b.find(reader, origin, "web"))
 	}
+}
+
+func TestCopiesFromBeforeAnOlderReleaseWroteAreNeverUsedAgain(t *testing.T) {
+	b := newBed(t, openDatabase(t), "prod")
+	reader := b.newReader()
+	b.writePods(5, "web")
+	b.find(reader, origin, "web")
+
+	b.writeTo(b.db, b.pod("unlogged", "web", origin), b.feed())
+	b.write(b.feed())
+	_, err := reader.Get(t.Context(), document.Feeds, []string{b.cluster})
+	require.NoError(t, err)
+	for range 2 {
+		assert.Equal(t, 6, b.find(reader, origin, "web"))
+	}
+
+	b.readerNow = origin.Add(11 * time.Minute)
+	assert.Equal(t, 6, b.find(reader, origin, "web"))
+	assert.Zero(t, b.find(reader, origin, "web"))
 }
 
 func TestADamagedLogStartsAgain(t *testing.T) {

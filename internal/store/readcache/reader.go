@@ -17,6 +17,9 @@ type Reader struct {
 
 // Get implements document.Database.
 func (r Reader) Get(ctx context.Context, collection document.Collection, keys []string) (map[string]document.Document, error) {
+	if collection == document.Feeds {
+		return r.getFeeds(ctx, keys)
+	}
 	// The log costs as much to read as one document.
 	if len(keys) < 2 || !slices.Contains(collections, collection) {
 		return r.Database.Get(ctx, collection, keys)
@@ -37,7 +40,7 @@ func (r Reader) Get(ctx context.Context, collection document.Collection, keys []
 	entries := map[string]entry{}
 	var unknown []string
 	for _, key := range keys {
-		e, cached := r.Cache.get(question{collection: collection, value: key})
+		e, cached := r.cached(question{collection: collection, value: key})
 		missed, complete := log.since(e.at)
 		ago, changed := changesAgo[key]
 		if !cached || !complete || changed && ago <= len(missed) {

@@ -8,22 +8,16 @@ import (
 	"github.com/nodefall/nodefall/internal/store/document"
 )
 
-// firstLoggingFeedFormat is a format that the releases which keep no log refuse. They read a
-// cluster's feed before they store its facts, so once it has this format they write nothing more.
-const firstLoggingFeedFormat = 2
-
 // log returns the collection's log, and starts it or extends its lease if need be. It may stay stopped.
 func (r Reader) log(ctx context.Context, collection document.Collection) (Log, error) {
-	ref, feedRef := logRef(r.Cluster, collection), document.Ref{Collection: document.Feeds, Key: r.Cluster}
+	if trusted, err := r.trustsLogs(ctx); !trusted {
+		return Log{}, err
+	}
+	ref := logRef(r.Cluster, collection)
 	found, err := r.Database.Get(ctx, ref.Collection, []string{ref.Key})
 	log, now := readLog(found[ref.Key]), r.Cache.now().UTC()
 	if err != nil || !log.needsLease(now) {
 		return log, err
-	}
-	// Outside the transaction, so as not to lock the busiest record. A format never falls.
-	feeds, err := r.Database.Get(ctx, feedRef.Collection, []string{feedRef.Key})
-	if err != nil || feeds[feedRef.Key].Format < firstLoggingFeedFormat {
-		return Log{}, err
 	}
 	err = r.Database.Update(ctx, []document.Ref{ref}, func(found map[document.Ref]document.Document) ([]document.Document, error) {
 		log = readLog(found[ref])

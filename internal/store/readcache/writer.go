@@ -35,6 +35,7 @@ func (w Writer) Update(ctx context.Context, refs []document.Ref, change document
 		if err != nil {
 			return nil, err
 		}
+		w.stampFeeds(found, changed)
 		logs, err := w.logChanges(found, changed)
 		return append(changed, logs...), err
 	})
