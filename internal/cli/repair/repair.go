@@ -114,6 +114,10 @@ func (r Result) WriteText(w io.Writer) error {
 	if r.Repaired {
 		text.WriteString("They are replaced, or handed to the workers. Run nodefall doctor to see whether a cluster must be bootstrapped.\n")
 	}
+	// Doctor cannot tell a replaced Node from one that only a binding names.
+	if r.Repaired && slices.ContainsFunc(r.Damaged, func(record Record) bool { return record.Collection == document.Nodes }) {
+		text.WriteString("Bootstrap the clusters of those Nodes, whatever doctor says. Until then their losses are unknown.\n")
+	}
 	if r.Newer > 0 {
 		fmt.Fprintf(&text, "Of a newer format, and left as they are: %d. Upgrade nodefall.\n", r.Newer)
 	}
