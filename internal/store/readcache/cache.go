@@ -28,6 +28,8 @@ type Cache struct {
 	bytes   int
 	// stamps holds, by cluster, the latest that its feed has shown.
 	stamps map[string]time.Time
+	// damagedAt holds when each damaged document was last met.
+	damagedAt map[document.Ref]time.Time
 }
 
 // question asks for the documents that have a value in an index. With no Field, the value is a document's key.
@@ -58,14 +60,14 @@ func (e entry) size() int {
 // New returns an empty cache.
 func New(now func() time.Time) *Cache {
 	entries, _ := simplelru.NewLRU[question, entry](math.MaxInt, nil) // Only a size below 1 is an error.
-	return &Cache{now: now, entries: entries, stamps: map[string]time.Time{}}
+	return &Cache{now: now, entries: entries, stamps: map[string]time.Time{}, damagedAt: map[document.Ref]time.Time{}}
 }
 
 func (c *Cache) get(q question) (entry, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e, ok := c.entries.Get(q)
-	return e, ok && c.now().Sub(e.readAt) < maxAge
+	return e, ok && c.now().Sub(e.readAt) < maxAge && !c.holdsDamage(e)
 }
 
 func (c *Cache) put(q question, e entry) {
@@ -82,15 +84,16 @@ func (c *Cache) put(q question, e entry) {
 	}
 }
 
-// Forget drops the answers that hold a document. A damaged one may be mended by hand, which no log would show.
+// Forget has a damaged document read again. It may be mended by hand, which no log would show.
 func (c *Cache) Forget(ref document.Ref) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, q := range c.entries.Keys() {
-		e, _ := c.entries.Peek(q)
-		if slices.ContainsFunc(e.docs, func(doc document.Document) bool { return doc.Ref() == ref }) {
-			c.bytes -= e.size()
-			c.entries.Remove(q)
-		}
-	}
+	c.damagedAt[ref] = c.now()
+}
+
+func (c *Cache) holdsDamage(e entry) bool {
+	return slices.ContainsFunc(e.docs, func(doc document.Document) bool {
+		at, damaged := c.damagedAt[doc.Ref()]
+		return damaged && !e.readAt.After(at)
+	})
 }
