@@ -148,12 +148,9 @@ func BenchmarkStorm(b *testing.B) {
 	p := r.serve("serve", "--pulse-gap", "1d")
 	s.blow(r, func() {})
 	last := time.Now()
-	require.EventuallyWithT(b, func(t *assert.CollectT) {
-		assert.GreaterOrEqual(t, p.metric(t, "nodefall_entries_total"), float64(r.published.Load()))
-	}, s.patience, 500*time.Millisecond)
-	stored := time.Since(last)
-	exact := stored + s.awaitExact(r)
+	exact := s.awaitExact(r)
 	r.awaitAgreementWithin(s.patience, s.want)
+	agreed := time.Since(last)
 
 	updates, busiest := r.slack.CallsTo(update), 0
 	for i, first := range updates {
@@ -166,7 +163,7 @@ func BenchmarkStorm(b *testing.B) {
 	report(b, map[string]float64{
 		"s-to-exact": exact.Seconds(), "messages": float64(len(r.slack.CallsTo(post))), "updates/min": float64(busiest), "peak-MB": peakMB(p.cmd.Process.Pid),
 		"signals/s":   p.metric(b, "temporal_request_total", `operation="SignalWithStartWorkflowExecution"`) / workflowCount / time.Since(last.Add(-seconds*second)).Seconds(),
-		"s-to-stored": stored.Seconds(), "outages": float64(len(s.want.Dips)),
-		"cpu-s": p.metric(b, "process_cpu_seconds_total"),
+		"s-to-agreed": agreed.Seconds(), "outages": float64(len(s.want.Dips)),
+		"cpu-s": p.metric(b, "process_cpu_seconds_total"), "redelivered": p.metric(b, "nodefall_entries_total", `outcome="duplicate"`),
 	})
 }
