@@ -115,6 +115,13 @@ func TestNoErrorQuotesAValueOfAFile(t *testing.T) {
 	}
 }
 
+func TestABadAliasIsFoundByItsLine(t *testing.T) {
+	const aliases = "# not *Qx7\na: &Qx77 '*Qx7'\nb: *Qx77\nc: [x, *Qx7]\n"
+	manifest := saved(t, "file.yaml", "apiVersion: v1\n---\napiVersion: v1\n"+aliases)
+	assert.Contains(t, nodefall(t, "check", manifest).stderr, "file.yaml:7: not valid YAML")
+	assert.Contains(t, nodefall(t, "version", "--config", saved(t, "file.yaml", aliases)).stderr, "line 4: not valid YAML")
+}
+
 func TestAMistakeInTemporalsFileQuotesNoKey(t *testing.T) {
 	t.Setenv("TEMPORAL_CONFIG_FILE", saved(t, "temporal.toml", "[profile.default]\napi_key = Qxseven\n"))
 	_, err := service.TemporalOptions(config.Defaults())

@@ -45,7 +45,7 @@ func readFile(path string) (*settingsFile, error) {
 		err = file.tree.Decode(&file.settings)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, syntax.YAML(err.Error())
+		return nil, syntax.YAMLIn(text, err.Error())
 	}
 	var next map[string]any
 	if err := decoder.Decode(&next); len(next) > 0 || err != nil && !errors.Is(err, io.EOF) {

@@ -100,7 +100,7 @@ func (d *document) trees(listItem func(*yaml.Node)) ([]*yaml.Node, int, error) {
 	if err == nil {
 		return root.Content, 0, nil
 	}
-	mistake := syntax.YAML(err.Error())
+	mistake := syntax.YAMLIn(d.text, err.Error())
 	if bytes.Contains(d.text, []byte("\n\t")) {
 		mistake.Reason += " (YAML is indented with spaces, not tabs)"
 	}

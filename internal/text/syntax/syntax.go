@@ -3,6 +3,7 @@
 package syntax
 
 import (
+	"bytes"
 	"regexp"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 var (
 	lineNumber = regexp.MustCompile(`^(?:yaml|toml): (?:unmarshal errors:\s+)?(?:line (\d+):? )?`)
+	badAlias   = regexp.MustCompile(`^yaml: (?:unknown )?anchor '([\w-]+)'`)
 	// fixedYAML matches the messages of the scanner and the parser.
 	fixedYAML = regexp.MustCompile(`^(?:did not find|could not find|found|mapping (?:values|keys) are|block sequence entries|exceeded max depth|` +
 		`control characters|(?:invalid|incomplete|unexpected) (?:\w+ ){0,3}(?:UTF|Unicode|surrogate)|document contains excessive|map merge requires)[^\n]*$`)
@@ -48,6 +50,24 @@ func YAML(message string) Error {
 		reason = "it does not hold keys with values, as in `name: value`"
 	}
 	return Error{Format: "YAML", Line: line, Reason: reason}
+}
+
+// YAMLIn is YAML, and finds the line of an alias in the text. The parser gives only its name, which may be a secret.
+func YAMLIn(text []byte, message string) Error {
+	mistake := YAML(message)
+	if match := badAlias.FindStringSubmatch(message); match != nil {
+		mistake.Line = lineOfAlias(text, match[1])
+	}
+	return mistake
+}
+
+func lineOfAlias(text []byte, name string) int {
+	alias := regexp.MustCompile(`(?m)^(?:[^#\n]*[ \t,\[{])?\*` + name + `(?:[^\w-]|$)`)
+	at := alias.FindIndex(text)
+	if at == nil {
+		return 0
+	}
+	return bytes.Count(text[:at[0]], []byte("\n")) + 1
 }
 
 // TOML takes the message of a TOML parser.
