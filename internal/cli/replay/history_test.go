@@ -47,6 +47,22 @@ func TestEveryLossOfANodeNameIsShown(t *testing.T) {
 	}
 }
 
+func TestADipThatOutlastsManyEpisodesGivesEachItsVerdict(t *testing.T) {
+	const losses = 520
+	c := simulate.New("prod", march)
+	steady.StayShort(c, losses)
+	_, result := replayed(t, c, c.Take())
+	require.Len(t, result.Episodes, losses)
+	require.Len(t, result.Dips, 1)
+	assert.Len(t, result.Dips[0].Episodes, 500)
+	assert.Equal(t, result.Episodes[losses-1].ID, result.Dips[0].Episodes[499])
+	for _, e := range result.Episodes {
+		require.NotNil(t, e.Workloads[0].Service, e.ID)
+		assert.True(t, e.Workloads[0].Overdue, e.ID)
+		assert.Nil(t, e.Workloads[0].RecoverySeconds, e.ID)
+	}
+}
+
 // A replay reads only the Pods near each loss, and a live install all that had not ended before it.
 func TestTheArchiveAnswersAsPlainQueriesDo(t *testing.T) {
 	for _, options := range []steady.Options{{Nodes: 4}, {Nodes: 4, Drains: true}} {

@@ -68,14 +68,25 @@ type Result struct {
 	options Options
 }
 
-// findEpisodes correlates every episode in the input, oldest first.
-func (x *Export) findEpisodes(ctx context.Context, dips []dip.Dip) ([]episode.Episode, error) {
+// dipsByEpisode goes by the shares, since a dip lists only its latest episodes. Each copy has only its episode's shares.
+func dipsByEpisode(dips []dip.Dip) map[string]dip.List {
 	dipsOf := map[string]dip.List{}
 	for _, d := range dips {
-		for _, id := range d.Episodes {
+		sharesOf := map[string][]dip.Share{}
+		for _, share := range d.Tracking.Shares {
+			sharesOf[share.Episode] = append(sharesOf[share.Episode], share)
+		}
+		for id, shares := range sharesOf {
+			d.Tracking.Shares = shares
 			dipsOf[id] = append(dipsOf[id], d)
 		}
 	}
+	return dipsOf
+}
+
+// findEpisodes correlates every episode in the input, oldest first.
+func (x *Export) findEpisodes(ctx context.Context, dips []dip.Dip) ([]episode.Episode, error) {
+	dipsOf := dipsByEpisode(dips)
 	lost, episodes := x.LostNodes(), []episode.Episode{}
 	for text := range lost {
 		id, err := projection.ParseEpisodeID(text)

@@ -157,7 +157,7 @@ func (s *search) follow(d *Dip, service *service, missing int) []hit {
 			hits = append(hits, *c.hit)
 		}
 	}
-	describeHits(d, hits)
+	s.describeHits(d, hits)
 	heldUpAt := explainDelay(d, changes, ledger, s.clock)
 	noteDoubts(d, service, changes, heldUpAt, s.clock)
 	s.noteUnreadable(d)

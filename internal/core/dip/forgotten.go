@@ -95,6 +95,6 @@ func (s *search) resume(stored Dip, from time.Time) Dip {
 			*known = share
 		}
 	}
-	d.boundHits()
+	s.boundHits(&d)
 	return d
 }

@@ -14,7 +14,7 @@ const (
 )
 
 // describeHits fills in which Pods were hit, by what, and in which episodes. The hits are in order.
-func describeHits(d *Dip, hits []hit) {
+func (s *search) describeHits(d *Dip, hits []hit) {
 	type sharedPod struct {
 		episode string
 		pod     *replica
@@ -38,7 +38,7 @@ func describeHits(d *Dip, hits []hit) {
 			share.Pods++
 		}
 	}
-	d.boundHits()
+	s.boundHits(d)
 }
 
 type shareKey struct {
@@ -56,12 +56,16 @@ func (d *Dip) shareOf(key shareKey, positions map[shareKey]int) *Share {
 }
 
 // boundHits keeps the first hits and the latest episodes.
-func (d *Dip) boundHits() {
+func (s *search) boundHits(d *Dip) {
 	extra := max(len(d.Hits)-maxHits, 0)
 	d.Hits, d.HitsOmitted = d.Hits[:len(d.Hits)-extra], d.HitsOmitted+extra
-	d.Tracking.Shares = d.Tracking.Shares[max(len(d.Tracking.Shares)-maxShares, 0):]
+	latest := d.Tracking.Shares[max(len(d.Tracking.Shares)-maxShares, 0):]
+	// A store has the verdicts that it gave to the older episodes. A replay has yet to give them.
+	if !s.Now.IsZero() {
+		d.Tracking.Shares = latest
+	}
 	d.Episodes = nil
-	for _, share := range d.Tracking.Shares {
+	for _, share := range latest {
 		if !slices.Contains(d.Episodes, share.Episode) {
 			d.Episodes = append(d.Episodes, share.Episode)
 		}

@@ -53,7 +53,7 @@ func (s *search) unlisted(hits []hit) Dip {
 	if first.draining {
 		d.ReadyNow, d.Tracking.Until = service.ready.at(projection.Forever), projection.Forever
 	}
-	describeHits(&d, hits)
+	s.describeHits(&d, hits)
 	noteDoubts(&d, service, nil, projection.Forever, s.clock)
 	s.noteUnreadable(&d)
 	return d

@@ -36,3 +36,21 @@ func HoldOnePod(c *simulate.Cluster, times int) {
 		pod.Delete(at, 0).Evict(at + time.Second)
 	}
 }
+
+// StayShort leaves a Deployment of three with a Pod that never starts, and then preempts another of them each turn.
+func StayShort(c *simulate.Cluster, times int) {
+	web := c.Workload(fact.Deployment, "shop", "web")
+	web.Run(c.Node("gke-prod-standard", "a", -time.Minute), -30*time.Second)
+	node := c.Node("gke-prod-spot", "a", -time.Minute)
+	pod, stuck := web.Run(node, -30*time.Second), web.Run(node, -30*time.Second)
+	stuck.Delete(time.Minute+50*time.Second, 0)
+	web.Create(time.Minute + 51*time.Second)
+	for i := range times {
+		at := time.Duration(i)*turn + time.Minute
+		node.Preempt(at)
+		node.Delete(at + 40*time.Second)
+		pod.Delete(at+50*time.Second, 0)
+		node = c.Node(node.Name, "a", at+2*time.Minute)
+		pod = web.Create(at+51*time.Second).Bind(node, at+150*time.Second).Ready(at + 3*time.Minute)
+	}
+}
