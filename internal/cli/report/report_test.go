@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/nodefall/nodefall/internal/core/advice"
+	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/core/workload"
@@ -44,6 +45,18 @@ func TestOnlyAServiceThatCameBackHasARecoveryTime(t *testing.T) {
 	assert.Contains(t, text(t, r), "Over 1 case of a service coming back: median 30 s, p95 30 s, worst 30 s. "+
 		"Counted apart: 1 not back, 1 never short of ready Pods, 2 not measured.")
 	assert.Regexp(t, `shop/down +1 +not back`, text(t, r))
+}
+
+func TestAStretchOfForgottenReadinessIsNoRecoveryTime(t *testing.T) {
+	h := newHistory(t)
+	forgotten := verdict("web", 0, 10*day)
+	forgotten.Complete, forgotten.Doubt = false, dip.TooManyFlaps
+	h.save([]episode.Loss{h.loss(2*time.Hour, "web")}, forgotten)
+	h.save([]episode.Loss{h.loss(time.Hour, "web")}, verdict("web", 0, 20))
+
+	r := h.report("")
+	assert.Contains(t, text(t, r), "median 20 s, p95 20 s, worst 20 s. Counted apart: 1 not measured.")
+	assert.Equal(t, new(20), r.Forced.Workloads[0].WorstRecovery)
 }
 
 func TestTheRecoveryFromZeroIsThatOfTheEpisodesAtZero(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/nodefall/nodefall/internal/core/advice"
+	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/workload"
@@ -121,7 +122,7 @@ func (w *Workload) add(e episode.Episode, row workload.Row) {
 	}
 	if row.Outstanding() {
 		w.NotBack = append(w.NotBack, e.ShortID)
-	} else if took := row.RecoverySeconds; took != nil && (w.WorstRecovery == nil || *took > *w.WorstRecovery) {
+	} else if took := recoverySeconds(row); took != nil && (w.WorstRecovery == nil || *took > *w.WorstRecovery) {
 		w.WorstRecovery = took
 	}
 	if row.SharedNode != "" {
@@ -129,12 +130,20 @@ func (w *Workload) add(e episode.Episode, row workload.Row) {
 	}
 }
 
+// recoverySeconds is nil if the recovery was not timed. A dip in forgotten readiness lasts until that is known again, which can be days.
+func recoverySeconds(row workload.Row) *int {
+	if row.Service == nil || row.Doubt == dip.TooManyFlaps {
+		return nil
+	}
+	return row.RecoverySeconds
+}
+
 func (r *Recovery) add(row workload.Row) {
 	switch {
 	case !row.Kind.IsService():
 	case row.Outstanding():
 		r.NotBack++
-	case row.Service == nil || row.RecoverySeconds == nil:
+	case recoverySeconds(row) == nil:
 		r.Unmeasured++
 	case *row.RecoverySeconds == 0:
 		r.NeverShort++
