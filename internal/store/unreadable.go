@@ -118,7 +118,7 @@ func isWhole[R any](doc document.Document, record *R) bool {
 	case *episodeStart:
 		return r.ID != ""
 	case *storedLoss:
-		return isRemoved || r.Episode != ""
+		return isRemoved || r.Episode != "" && r.Loss.Loss != fact.Loss{}
 	case *storedDip:
 		return isRemoved || r.Dip != nil && len(r.Dip.Workloads) > 0 && r.Tracking.Family != "" && (!r.Dip.Open() || len(r.Dip.Counts) > 0)
 	case *incident.Incident:

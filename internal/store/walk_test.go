@@ -170,3 +170,20 @@ func TestAWalkGoesPastADamagedDipAndStillShowsADamagedEpisode(t *testing.T) {
 	assert.Equal(t, e.ID, episodes[0].ID)
 	assert.Contains(t, episodes[0].Caveats, episode.UnreadableRecord)
 }
+
+func TestARecordThatLacksItsLossIsNoHarmlessLoss(t *testing.T) {
+	db := newPlace(t, "sqlite").db
+	s := projectorOn(db).Store
+	e := episode.New(projection.EpisodeOf(cluster, fact.Loss{At: origin, Zone: "a"}, time.Hour), time.Hour)
+	e.Losses = []episode.Loss{{Loss: fact.Loss{ID: "loss", At: origin}}}
+	require.NoError(t, s.SaveEpisode(t.Context(), store.Guard{}, episode.Episode{}, e))
+	doc := get(t, db, document.Losses, e.ID+"/loss")
+	doc.Body = fmt.Appendf(nil, `{"episode":%q}`, e.ID)
+	put(t, db, document.Losses, doc)
+
+	episodes, err := s.Episodes(t.Context(), time.Time{})
+	require.NoError(t, err)
+	require.Len(t, episodes, 1)
+	assert.Equal(t, episode.Unknown, episodes[0].Impact())
+	assert.Equal(t, e.Start, episodes[0].Losses[0].At)
+}

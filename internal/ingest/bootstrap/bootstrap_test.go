@@ -121,7 +121,7 @@ func TestOnlyANewTrustTimeWakesUnknownEpisodes(t *testing.T) {
 	s := newSite(t)
 	empty := episode.New(projection.EpisodeID{Cluster: s.ID, Group: s.node.Zone, Start: s.Origin.Add(-time.Hour).Truncate(minute)}, minute)
 	unknown := empty
-	unknown.Losses = []episode.Loss{{Impact: episode.Unknown}}
+	unknown.Losses = []episode.Loss{{Loss: fact.Loss{ID: "loss", At: empty.Start}, Impact: episode.Unknown}}
 	require.NoError(t, s.Store.SaveEpisode(t.Context(), store.Guard{}, empty, unknown))
 	s.list(0)
 	result := s.run()
