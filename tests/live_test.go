@@ -232,7 +232,7 @@ func TestANodesArrivalEndsItsVMsWaitWithoutAWorkflow(t *testing.T) {
 	r.publish(projection)
 	r.awaitMessage(2, episode.Provisional)
 	r.eventually(func(t *assert.CollectT) {
-		assert.EqualValues(t, 2, p.metric(t, "nodefall_store_writes_total", "waiting_vms"), "the wait was stored, and then removed")
+		assert.InDelta(t, 2, p.metric(t, "nodefall_store_writes_total", "waiting_vms"), 0, "the wait was stored, and then removed")
 	})
 }
 

@@ -145,7 +145,7 @@ func TestAFactPastALimitIsRejectedAlone(t *testing.T) {
 		for i, result := range results {
 			if result.Rejected != "" {
 				assert.Equal(t, fact.Unstorable, result.Rejected)
-				assert.ErrorContains(t, result.Cause, "cannot be stored")
+				require.ErrorContains(t, result.Cause, "cannot be stored")
 				rejected = append(rejected, i)
 			}
 		}

@@ -100,8 +100,8 @@ func (r Reader) refresh(ctx context.Context, index document.Index, entries map[s
 	}
 	byValue := groupByValue(index, slices.Collect(maps.Values(changed)))
 	for value, e := range entries {
-		unchanged := slices.DeleteFunc(slices.Clone(e.docs), func(doc document.Document) bool { return changedKeys[doc.Key] })
-		e.docs = append(unchanged, byValue[value]...)
+		e.docs = slices.DeleteFunc(slices.Clone(e.docs), func(doc document.Document) bool { return changedKeys[doc.Key] })
+		e.docs = append(e.docs, byValue[value]...)
 		entries[value] = e
 	}
 	return nil

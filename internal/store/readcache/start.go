@@ -19,7 +19,7 @@ func (r Reader) log(ctx context.Context, collection document.Collection) (Log, e
 	if err != nil || !log.needsLease(now) {
 		return log, err
 	}
-	err = r.Database.Update(ctx, []document.Ref{ref}, func(found map[document.Ref]document.Document) ([]document.Document, error) {
+	err = r.Update(ctx, []document.Ref{ref}, func(found map[document.Ref]document.Document) ([]document.Document, error) {
 		log = readLog(found[ref])
 		if !log.needsLease(now) {
 			return nil, nil
