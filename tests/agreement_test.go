@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -78,6 +79,11 @@ func requireSameJSON[T any](t require.TestingT, want, got T) {
 	require.NoError(t, err)
 	gotJSON, err := json.Marshal(got)
 	require.NoError(t, err)
+	// The diff of a storm's records would take hours.
+	if len(wantJSON) > 4<<20 {
+		require.Equal(t, sha256.Sum256(wantJSON), sha256.Sum256(gotJSON), "they differ, and are too long to show")
+		return
+	}
 	require.JSONEq(t, string(wantJSON), string(gotJSON))
 }
 
