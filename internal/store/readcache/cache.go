@@ -67,8 +67,10 @@ func (c *Cache) get(q question) (entry, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e, ok := c.entries.Get(q)
-	return e, ok && c.now().Sub(e.readAt) < maxAge && !c.holdsDamage(e)
+	return e, ok && !c.hasExpired(e) && !c.holdsDamage(e)
 }
+
+func (c *Cache) hasExpired(e entry) bool { return c.now().Sub(e.readAt) >= maxAge }
 
 func (c *Cache) put(q question, e entry) {
 	c.mu.Lock()
@@ -78,8 +80,17 @@ func (c *Cache) put(q question, e entry) {
 	}
 	c.entries.Add(q, e)
 	c.bytes += e.size()
-	for c.bytes > maxCacheBytes {
-		_, oldest, _ := c.entries.RemoveOldest()
+	c.trim()
+}
+
+// trim drops the expired entries too, or a small cluster would slowly fill the cache with its lost Nodes.
+func (c *Cache) trim() {
+	for {
+		_, oldest, ok := c.entries.GetOldest()
+		if !ok || c.bytes <= maxCacheBytes && !c.hasExpired(oldest) {
+			return
+		}
+		c.entries.RemoveOldest()
 		c.bytes -= oldest.size()
 	}
 }
