@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"cloud.google.com/go/pubsub/v2"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -77,6 +78,28 @@ func (c *crowd) publishStrayVMs(n int) {
 	c.publish(project.Take())
 }
 
+// timeDeliveries is how long the emulator takes to hand n VMs to a loop that only acknowledges. An entry behind them waits as long.
+func (c *crowd) timeDeliveries(n, samples int) (times []time.Duration) {
+	ctx, stop := context.WithCancel(c.tb.Context())
+	defer stop()
+	received := make(chan struct{}, n)
+	go func() {
+		assert.NoError(c.tb, c.pubsub.Client.Subscriber(c.pubsub.Subscription).Receive(ctx, func(_ context.Context, m *pubsub.Message) {
+			m.Ack()
+			received <- struct{}{}
+		}))
+	}()
+	for range samples {
+		c.publishStrayVMs(n)
+		began := time.Now()
+		for range n {
+			<-received
+		}
+		times = append(times, time.Since(began))
+	}
+	return times
+}
+
 func reportPosts(b *testing.B, times []time.Duration) {
 	report(b, map[string]float64{"median-ms": percentile(b, times, 50), "slowest-ms": percentile(b, times, 100)})
 }
@@ -102,6 +125,10 @@ func BenchmarkFirstPostInACrowd(b *testing.B) {
 			times = append(times, lose())
 		}
 		reportPosts(b, times)
+	})
+	b.Run("VMs-only-acknowledged", func(b *testing.B) {
+		c := &crowd{rig: newRig(b, parts{googlePubSub: true})}
+		reportPosts(b, c.timeDeliveries(vms, samples))
 	})
 	b.Run("VMs-waiting", func(b *testing.B) {
 		c := newCrowd(b)
