@@ -76,11 +76,7 @@ func (r *longRun) play(length, calm time.Duration) {
 		s.unsent = append(s.unsent, f)
 	}
 
-	r.env, r.slack = newEnvironment(), slackstandin.New()
-	r.env.SetStartTime(start.Add(from))
-	r.slack.SetClock(r.now)
-	holdTimeDuringActivities(r.env)
-	*r.server = *newServer(r.env)
+	r.renewStandIns(from)
 	r.env.RegisterActivity(r.activities)
 	worker.RegisterWorkflows(r.env)
 	r.env.RegisterWorkflowWithOptions(r.server.run, workflow.RegisterOptions{Name: "Server"})
@@ -95,6 +91,14 @@ func (r *longRun) play(length, calm time.Duration) {
 	for _, s := range r.starters {
 		s.unsent = append([]fact.Fact(nil), s.unsent...) // This lets go of those that were sent.
 	}
+}
+
+func (r *longRun) renewStandIns(at time.Duration) {
+	r.env, r.slack = newEnvironment(), slackstandin.New()
+	r.env.SetStartTime(start.Add(at))
+	r.slack.SetClock(r.now)
+	holdTimeDuringActivities(r.env)
+	*r.server = *newServer(r.env)
 }
 
 // scheduleBatch has a starter store its next facts when they are due, and then does so again.

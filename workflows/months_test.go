@@ -71,6 +71,8 @@ func (r *longRun) footprint(settings *config.Settings) footprint {
 	require.NoError(r, err)
 	f.storeMB = float64(file.Size()) / 1e6
 
+	// What the stand-ins remember follows the last day's losses, and is not nodefall's.
+	r.renewStandIns(r.steady.writtenUntil)
 	runtime.GC()
 	runtime.GC() // The first only empties the pools.
 	var memory runtime.MemStats
