@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 	"github.com/nodefall/nodefall/internal/source/snapshot"
 	"github.com/nodefall/nodefall/internal/text/timetext"
 )
+
+const replayGCPercent = 200
 
 // snapshotFlags name a saved list of a cluster's Nodes and Pods.
 type snapshotFlags struct {
@@ -70,7 +73,10 @@ func (a *app) load(cmd *cobra.Command, paths []string, snapshot snapshotFlags) (
 	if err != nil {
 		return nil, err
 	}
-	collectRarely()
+	// Nearly all that a replay allocates stays alive, so frequent collections find little.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(replayGCPercent)
+	}
 	input := replay.Input{
 		Paths: paths, Snapshot: snapshot.path, SnapshotAt: takenAt, Cluster: cluster,
 		Stdin: cmd.InOrStdin(), Warnings: cmd.ErrOrStderr(),
