@@ -11,7 +11,11 @@ import (
 )
 
 // The tests expect UTC, whatever zone the machine is in. The cron library must still tell Local from time.UTC.
-func init() { time.Local = time.FixedZone("UTC", 0) }
+// The pointer stays, since a library's ticker already reads it.
+func init() {
+	_ = time.Local.String() // Or the machine's zone would be loaded later, over this one.
+	*time.Local = *time.FixedZone("UTC", 0)
+}
 
 func TestTextFollowsTheZoneAndJSONDoesNot(t *testing.T) {
 	address, id := storeWithIncident(t)
