@@ -31,6 +31,7 @@ config:
   log-format: json
   # Any other setting goes here too. Keys do not: name them in secretFiles.
   # timezone: Asia/Seoul
+  # report-schedule: "0 9 * * MON"
   # slack-responders: [U012AB3CD]
   # receivers:
   #   - {name: oncall, pagerduty: {routing-key-file: /secrets/pagerduty}}

@@ -141,6 +141,7 @@ func SlackFlags(flags *pflag.FlagSet) {
 	flags.Bool("post-harmless", true, "post forced losses that caused no outage")
 	flags.Bool("post-routine-drains", false, "post voluntary losses that caused no outage")
 	duration(flags, "silence-after", 10*time.Minute, "tell Slack when a cluster's feed is silent for this long; 0 never does")
+	flags.String("report-schedule", "", "post a short report at these times: five `cron` fields in --timezone, such as \"0 9 * * MON\"")
 }
 
 // ServiceFlags belong to the commands that run until they are stopped.

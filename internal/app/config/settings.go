@@ -65,6 +65,7 @@ type Settings struct {
 	PostHarmless          bool              `mapstructure:"post-harmless"`
 	PostRoutineDrains     bool              `mapstructure:"post-routine-drains"`
 	SilenceAfter          timetext.Duration `mapstructure:"silence-after"`
+	ReportSchedule        string            `mapstructure:"report-schedule"`
 
 	Listen          string            `mapstructure:"listen"`
 	ShutdownTimeout timetext.Duration `mapstructure:"shutdown-timeout"`

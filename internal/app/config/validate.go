@@ -82,6 +82,7 @@ func (s *Settings) validate() error {
 	}
 	p.prometheus(s.Prometheus)
 	p.onCall(s)
+	p.reportSchedule(s)
 	p.link("logs", s.Links.Logs)
 	p.link("temporal", s.Links.Temporal)
 	p.link("dashboard", s.Links.Dashboard)

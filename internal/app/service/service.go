@@ -48,6 +48,10 @@ func (s Service) Validate() error {
 	if dir, address := s.Settings.TemporalDir, s.Settings.Store; dir != "" && address.Kind() == store.SQLite && temporalserver.Owns(dir, address.Path()) {
 		wrong = append(wrong, errors.New("in --temporal-dir, names that begin with \"temporal.\" are Temporal's: give --store another file"))
 	}
+	if s.Worker {
+		_, err := s.Settings.ReportZone()
+		wrong = append(wrong, err)
+	}
 	if s.Worker && !s.Settings.Shadow {
 		if s.Settings.SlackChannel == "" {
 			wrong = append(wrong, errors.New("--slack-channel is missing; to send nothing, add --shadow"))
