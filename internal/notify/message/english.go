@@ -52,7 +52,7 @@ var english = phrasebook{
 		notYet:       "not rescheduled yet",
 	},
 	incident: englishIncident, signals: englishSignals,
-	response: englishResponse,
+	response: englishResponse, report: englishReport,
 
 	atLeast:          "at least %s",
 	lost:             "%s lost %s",

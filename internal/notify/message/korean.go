@@ -58,7 +58,7 @@ var korean = phrasebook{
 		notYet:       "아직 재배치되지 않음",
 	},
 	incident: koreanIncident, signals: koreanSignals,
-	response: koreanResponse,
+	response: koreanResponse, report: koreanReport,
 
 	atLeast:          "%s 이상",
 	lost:             "%s %s 손실",

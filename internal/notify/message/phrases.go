@@ -24,6 +24,7 @@ type phrasebook struct {
 	incident      incidentPhrases
 	signals       signalPhrases
 	response      responsePhrases
+	report        reportPhrases
 
 	// A workload's sentence.
 	atLeast                     string // a count
@@ -147,6 +148,37 @@ type responsePhrases struct {
 	// The buttons.
 	acknowledge string
 	mute        string // span
+}
+
+// reportPhrases are those of the scheduled report.
+type reportPhrases struct {
+	clusters, outages, services func(n int) string
+	atLeast                     string // a count
+
+	// The verdict.
+	title               string
+	titleFor            string // clusters
+	noOutages, noneSeen string
+	outagesIn           string // outages, services
+	atZero              string // span
+	before              string // verdict
+	nothingBefore       string
+
+	// The lists.
+	servicesTitle, changesTitle string
+	change                      func(ReportChange) string
+	share                       string // number, outages
+	onlyOutage                  string
+	had                         string // outages
+
+	// The Nodes.
+	nodesLost                     string // forced, voluntary
+	forced, voluntary             string // number
+	noForcedSeen, noVoluntarySeen string
+	saved                         string // amount
+
+	mayBeShort           string
+	whole, ofAllClusters string // command
 }
 
 func phrasebookFor(language string) *phrasebook {

@@ -1,0 +1,67 @@
+package message_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/notify/message"
+)
+
+func quietWeek() message.Report {
+	return message.Report{
+		From: at(0), To: at(0).AddDate(0, 0, 7), Clusters: []fact.Cluster{{Name: "prod"}},
+		Totals: message.ReportTotals{Complete: true}, ForcedLosses: 12,
+		Command: "nodefall report --since 2026-03-03T02:13:00Z --until 2026-03-10T02:12:59Z",
+	}
+}
+
+func unseenWeek() message.Report {
+	r := quietWeek()
+	r.Totals.Complete = false
+	r.Before = &message.ReportTotals{Outages: 2, Services: 1, AtZero: time.Minute}
+	r.Saving = &message.ReportSaving{Amount: 12.5, Currency: "USD"}
+	return r
+}
+
+func badWeek() message.Report {
+	r := quietWeek()
+	prod, staging := r.Clusters[0], fact.Cluster{Name: "staging"}
+	r.Clusters = append(r.Clusters, staging)
+	r.Totals = message.ReportTotals{Outages: 7, Services: 4, AtZero: 611 * time.Second, Complete: true}
+	r.Before = &message.ReportTotals{Complete: true}
+	r.Services = []message.ReportService{
+		{Cluster: prod, Name: "payments/api", Outages: 3, AtZero: 371 * time.Second, Complete: true},
+		{Cluster: staging, Name: "shop/web", Outages: 2, AtZero: 4 * time.Minute, Complete: true},
+		{Cluster: prod, Name: "search/query", Outages: 1, Complete: true},
+		{Cluster: prod, Name: "data/cache", Outages: 1, Complete: true},
+	}
+	r.Changes = []message.ReportChange{
+		{Kind: "shared-node", Title: "Spread replicas over Nodes", Evidence: r.Services[0], OfOutages: 3},
+		{Kind: "image-pull", Title: "Mend the image pulls", Evidence: r.Services[2], OfOutages: 1},
+	}
+	r.ForcedLosses, r.VoluntaryLosses = 1204, 40
+	r.Saving = &message.ReportSaving{Amount: 1234567.8, Currency: "KRW", Complete: true}
+	r.ClusterFlag = "--only-clusters=prod,staging"
+	return r
+}
+
+func TestAReportFitsSlackAndMentionsNobodyWhateverItsNames(t *testing.T) {
+	forAwkwardNames(t, func(t *testing.T, renderer message.Renderer, name string) {
+		r := badWeek()
+		service := message.ReportService{Cluster: fact.Cluster{Name: name}, Name: name + "/" + name, Outages: 1}
+		r.Services = slices.Repeat([]message.ReportService{service}, 50)
+		r.Changes = slices.Repeat([]message.ReportChange{{Title: "Change it", Evidence: service}}, 50)
+		r.Saving.Currency, r.ClusterFlag = name, strings.Repeat(name, 40)
+		for _, clusters := range []int{1, 40} {
+			r.Clusters = slices.Repeat([]fact.Cluster{service.Cluster}, clusters)
+			post := renderer.Report(r).Post
+			requireFitsSlack(t, post)
+			assert.Contains(t, transcript(post), r.Command)
+		}
+	})
+}
