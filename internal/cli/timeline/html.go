@@ -4,6 +4,9 @@ import (
 	_ "embed"
 	"html/template"
 	"io"
+
+	"github.com/nodefall/nodefall/internal/cli/dipplot"
+	"github.com/nodefall/nodefall/internal/text/prose"
 )
 
 //go:embed page.html
@@ -16,20 +19,20 @@ type htmlPage struct {
 }
 
 type card struct {
-	Service phrase
+	Service prose.Phrase
 	Fields  []field
-	Plot    plot
+	Plot    dipplot.Plot
 }
 
 // WriteHTML writes the story as one page that needs no other file and no script.
 func (s *Story) WriteHTML(w io.Writer) error {
-	layout, err := template.New("page").Parse(pageHTML)
+	layout, err := template.New("page").Parse(dipplot.Templates + pageHTML)
 	if err != nil {
 		return err
 	}
 	p := htmlPage{wording: s.word()}
 	for _, r := range p.Rows {
-		c := card{Service: r.Cells[0], Plot: plotOf(r.dip, s.incident.asOf, s.incident.zone)}
+		c := card{Service: r.Cells[0], Plot: dipplot.Of(r.dip, s.incident.asOf, s.incident.zone)}
 		for n := 1; n < len(columns); n++ {
 			c.Fields = append(c.Fields, field{columns[n], r.Cells[n]})
 		}

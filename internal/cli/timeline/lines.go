@@ -8,6 +8,7 @@ import (
 	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/notify/message"
+	"github.com/nodefall/nodefall/internal/text/prose"
 )
 
 // tone says how a line stands out. The HTML page has a class for each.
@@ -34,7 +35,7 @@ var reasonWords = map[alarm.Reason]string{
 // line is one line of a timeline. Date is set on the first of each day, and when the clocks have changed.
 type line struct {
 	Date, Clock, Zone string
-	What              phrase
+	What              prose.Phrase
 	Tone              tone
 }
 
@@ -44,7 +45,7 @@ func linesOf(events []Event) (lines []line) {
 		first, last := g[0].At, g[len(g)-1].At
 		l := line{Clock: clock(first), Zone: zoneName(first), What: g.describe(), Tone: toneOf(g[0])}
 		if dateTime(last) != dateTime(first) {
-			l.What = l.What.words(" (the last at " + clockAfter(first, last) + ")")
+			l.What = l.What.Words(" (the last at " + clockAfter(first, last) + ")")
 		}
 		if date(first) != lastDate || l.Zone != lastZone {
 			lastDate, lastZone = date(first), l.Zone
@@ -73,42 +74,42 @@ func toneOf(e Event) tone {
 	}
 }
 
-func (g group) describe() phrase {
+func (g group) describe() prose.Phrase {
 	e := g[0]
 	switch e.Kind {
 	case NodeLost:
-		lost := words(message.CauseWords(e.Cause) + ": " + plural(len(g), "Node") + " lost, ")
-		return lost.names(g.nodes(), 0).words(", in episode ").name(projection.ShortID(e.Episode))
+		lost := prose.Words(message.CauseWords(e.Cause) + ": " + plural(len(g), "Node") + " lost, ")
+		return lost.Names(g.nodes(), 0).Words(", in episode ").Name(projection.ShortID(e.Episode))
 	case FeedGap:
 		return describeGap(e)
 	case Posted:
-		return words("Posted in ").name(e.Channel)
+		return prose.Words("Posted in ").Name(e.Channel)
 	case Notified:
 		return describeNotification(e)
 	case Paged, Acknowledged, PageResolved:
 		return g.describeOnCall()
 	default:
-		return name(e.Service).then(g.describeService())
+		return prose.Name(e.Service).Then(g.describeService())
 	}
 }
 
 // describeService gives what follows the name of the service.
-func (g group) describeService() phrase {
+func (g group) describeService() prose.Phrase {
 	e := g[0]
-	replacements := func(what string) phrase {
-		return words(": "+plural(len(g), "replacement")+" "+what+": ").names(g.pods(), 0)
+	replacements := func(what string) prose.Phrase {
+		return prose.Words(": "+plural(len(g), "replacement")+" "+what+": ").Names(g.pods(), 0)
 	}
 	switch e.Kind {
 	case PodHit:
-		return words(": "+plural(len(g), "Pod")+" hit: ").names(g.pods(), 0).then(g.place())
+		return prose.Words(": "+plural(len(g), "Pod")+" hit: ").Names(g.pods(), 0).Then(g.place())
 	case HitsOmitted:
-		return words(": " + plural(e.Omitted, "more hit") + " from here on, counted but not stored")
+		return prose.Words(": " + plural(e.Omitted, "more hit") + " from here on, counted but not stored")
 	case ReplacementCreated:
 		return replacements("created")
 	case ReplacementsOmitted:
-		return words(": " + plural(e.Omitted, "more replacement") + " from here on, counted but not stored")
+		return prose.Words(": " + plural(e.Omitted, "more replacement") + " from here on, counted but not stored")
 	case ReplacementScheduled:
-		return replacements("scheduled").then(g.place())
+		return replacements("scheduled").Then(g.place())
 	case ReplacementHeld:
 		return replacements("held up by " + obstacleWords(e.dip, e.Obstacle))
 	case ReplacementReady:
@@ -116,16 +117,16 @@ func (g group) describeService() phrase {
 	case ReplacementGone:
 		return replacements("gone")
 	default:
-		return words(describeChange(e))
+		return prose.Words(describeChange(e))
 	}
 }
 
-func (g group) place() phrase {
+func (g group) place() prose.Phrase {
 	nodes := g.nodes()
 	if len(nodes) == 1 {
-		return words(" on ").name(nodes[0])
+		return prose.Words(" on ").Name(nodes[0])
 	}
-	return words(" on " + plural(len(nodes), "Node"))
+	return prose.Words(" on " + plural(len(nodes), "Node"))
 }
 
 // describeChange words the start, the worsening or the end of an outage.
@@ -163,22 +164,22 @@ func countWords(d *dip.Dip, count, wanted int) string {
 	return fmt.Sprintf("%d of %d %s", count, wanted, counted(d))
 }
 
-func describeGap(e Event) phrase {
+func describeGap(e Event) prose.Phrase {
 	if e.Until.IsZero() {
-		return words("The feed has been silent since. What happened then is not known")
+		return prose.Words("The feed has been silent since. What happened then is not known")
 	}
-	return words(fmt.Sprintf("The feed was silent until %s (%s). What happened then is not known", clockAfter(e.At, e.Until), span(e.Until.Sub(e.At))))
+	return prose.Words(fmt.Sprintf("The feed was silent until %s (%s). What happened then is not known", clockAfter(e.At, e.Until), span(e.Until.Sub(e.At))))
 }
 
-func describeNotification(e Event) phrase {
+func describeNotification(e Event) prose.Phrase {
 	n := e.Notification
-	who := words("Notified ").names(n.Groups, 0).words(" in ").name(e.Channel)
+	who := prose.Words("Notified ").Names(n.Groups, 0).Words(" in ").Name(e.Channel)
 	if len(n.Groups) == 0 {
-		who = words("Told ").name(e.Channel).words(", with no mention")
+		who = prose.Words("Told ").Name(e.Channel).Words(", with no mention")
 	}
-	why := who.words(": " + cmp.Or(reasonWords[n.Reason], string(n.Reason)))
+	why := who.Words(": " + cmp.Or(reasonWords[n.Reason], string(n.Reason)))
 	if len(n.Services) == 0 {
 		return why
 	}
-	return why.words(", ").names(n.Services, n.ServicesOmitted)
+	return why.Words(", ").Names(n.Services, n.ServicesOmitted)
 }

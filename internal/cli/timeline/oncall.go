@@ -12,6 +12,7 @@ import (
 	"github.com/nodefall/nodefall/internal/core/incident"
 	"github.com/nodefall/nodefall/internal/core/page"
 	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/text/prose"
 	"github.com/nodefall/nodefall/internal/text/timetext"
 )
 
@@ -110,24 +111,24 @@ func (o OnCall) fields(zone *time.Location) (fields []field) {
 		for _, mute := range mutes {
 			patterns = append(patterns, mute.Pattern)
 		}
-		fields = append(fields, field{"Muted", phrase{}.names(patterns, 0).words(", by ").name(mutes[0].By).words(" until " + timetext.Format(mutes[0].Until, zone))})
+		fields = append(fields, field{"Muted", prose.Phrase{}.Names(patterns, 0).Words(", by ").Name(mutes[0].By).Words(" until " + timetext.Format(mutes[0].Until, zone))})
 	}
 	return fields
 }
 
 // describePages words pages that are in one state at one receiver.
-func describePages(pages []page.Status) phrase {
+func describePages(pages []page.Status) prose.Phrase {
 	var services, keys []string
 	for _, p := range pages {
 		services, keys = appendOnce(services, p.Service), append(keys, p.Key)
 	}
 	first := pages[0]
-	text := name(first.Receiver).words(", "+string(first.State)+": ").names(services, 0)
+	text := prose.Name(first.Receiver).Words(", "+string(first.State)+": ").Names(services, 0)
 	if first.MutedBy != "" {
-		text = text.words("; muted by ").name(first.MutedBy)
+		text = text.Words("; muted by ").Name(first.MutedBy)
 	}
 	if first.State.Troubled() {
-		text = text.words("; "+first.LastError+"; as ").names(keys, 0)
+		text = text.Words("; "+first.LastError+"; as ").Names(keys, 0)
 	}
 	return text
 }
@@ -149,17 +150,17 @@ func (o OnCall) events() (events []Event) {
 }
 
 // describeOnCall words events of one kind, and of one receiver or person.
-func (g group) describeOnCall() phrase {
+func (g group) describeOnCall() prose.Phrase {
 	var services []string
 	for _, e := range g {
 		services = append(services, e.Service)
 	}
 	switch e := g[0]; e.Kind {
 	case Paged:
-		return words("Paged ").name(e.Receiver).words(": ").names(services, 0)
+		return prose.Words("Paged ").Name(e.Receiver).Words(": ").Names(services, 0)
 	case PageResolved:
-		return words("Resolved the page at ").name(e.Receiver).words(": ").names(services, 0)
+		return prose.Words("Resolved the page at ").Name(e.Receiver).Words(": ").Names(services, 0)
 	default:
-		return words("Acknowledged by ").name(e.By).words(": ").names(services, 0)
+		return prose.Words("Acknowledged by ").Name(e.By).Words(": ").Names(services, 0)
 	}
 }

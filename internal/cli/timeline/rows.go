@@ -9,13 +9,14 @@ import (
 	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/notify/message"
+	"github.com/nodefall/nodefall/internal/text/prose"
 )
 
 var columns = []string{"Service", "Outage", "From", "Duration", "Lowest", "At zero", "Held up by"}
 
 // row is one outage in the table of services. It has a cell for each of the columns.
 type row struct {
-	Cells []phrase
+	Cells []prose.Phrase
 
 	dip *dip.Dip
 }
@@ -25,9 +26,9 @@ func (i storedIncident) rowOf(d *dip.Dip) row {
 	if !d.Complete {
 		lowest += incompleteMark
 	}
-	return row{dip: d, Cells: []phrase{
-		name(d.QualifiedName()), words(string(d.Outage)), words(clockAfter(i.local(i.Start), d.From)),
-		words(duration(d, i.asOf)), words(lowest), words(timeAtZero(d)), words(heldUpBy(d)),
+	return row{dip: d, Cells: []prose.Phrase{
+		prose.Name(d.QualifiedName()), prose.Words(string(d.Outage)), prose.Words(clockAfter(i.local(i.Start), d.From)),
+		prose.Words(duration(d, i.asOf)), prose.Words(lowest), prose.Words(timeAtZero(d)), prose.Words(heldUpBy(d)),
 	}}
 }
 

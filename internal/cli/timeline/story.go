@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/nodefall/nodefall/internal/core/dip"
+	"github.com/nodefall/nodefall/internal/text/prose"
 )
 
 // These bound what is told in detail, so that a storm can still be read. JSON has everything.
@@ -24,20 +25,20 @@ type Story struct {
 // wording is a story in words. Text, Markdown and HTML only lay it out.
 type wording struct {
 	Title    string
-	Headline phrase
+	Headline prose.Phrase
 	Summary  []field
-	Caveats  []phrase
+	Caveats  []prose.Phrase
 	Rows     []row
 	// LeftOut counts what has no row, and is not in the timeline either.
 	LeftOut []string
-	Advice  []phrase
+	Advice  []prose.Phrase
 	Lines   []line
 }
 
 func (s *Story) word() wording {
 	i := s.incident
 	p := wording{
-		Title: "Incident " + i.ShortID, Headline: words(i.headline),
+		Title: "Incident " + i.ShortID, Headline: prose.Words(i.headline),
 		Summary: i.summary(s.Timeline), Caveats: i.caveats(), Advice: adviceFor(i.Outages),
 	}
 	services := worstFirst(i.Outages)

@@ -11,34 +11,35 @@ import (
 	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/notify/message"
+	"github.com/nodefall/nodefall/internal/text/prose"
 	"github.com/nodefall/nodefall/internal/text/timetext"
 )
 
 // field is one line of the summary.
 type field struct {
 	Label string
-	Value phrase
+	Value prose.Phrase
 }
 
 func (i storedIncident) summary(events []Event) []field {
-	fields := []field{{"ID", name(i.ID)}, {"When", words(i.when())}}
+	fields := []field{{"ID", prose.Name(i.ID)}, {"When", prose.Words(i.when())}}
 	if i.MergedInto != "" {
-		fields = append(fields, field{"Merged into", name(projection.ShortID(i.MergedInto))})
+		fields = append(fields, field{"Merged into", prose.Name(projection.ShortID(i.MergedInto))})
 	}
 	if len(i.Related) > 0 {
-		fields = append(fields, field{"Took over from", phrase{}.names(shortIDs(i.Related), 0)})
+		fields = append(fields, field{"Took over from", prose.Phrase{}.Names(shortIDs(i.Related), 0)})
 	}
 	if len(i.Outages) > 0 {
 		fields = append(fields,
-			field{"Impact", words(i.impact(events))},
-			field{"Cause", words(i.causes())},
-			field{"Episodes", phrase{}.names(shortIDs(i.Episodes), 0)})
+			field{"Impact", prose.Words(i.impact(events))},
+			field{"Cause", prose.Words(i.causes())},
+			field{"Episodes", prose.Phrase{}.Names(shortIDs(i.Episodes), 0)})
 	}
 	for _, d := range i.deliveries() {
 		fields = append(fields, field{"Delivery", describeDelivery(d)})
 	}
 	fields = append(fields, i.onCall.fields(i.zone)...)
-	return append(fields, field{"Notifications", words(i.notificationCount())})
+	return append(fields, field{"Notifications", prose.Words(i.notificationCount())})
 }
 
 func (i storedIncident) when() string {
@@ -82,21 +83,21 @@ func (i storedIncident) causes() string {
 	return cmp.Or(strings.Join(causes, ", "), "not known")
 }
 
-func describeDelivery(d Delivery) phrase {
-	p := words(string(d.State))
+func describeDelivery(d Delivery) prose.Phrase {
+	p := prose.Words(string(d.State))
 	if channel := cmp.Or(d.Channel, d.Route); channel != "" {
-		p = p.words(", channel ").name(channel)
+		p = p.Words(", channel ").Name(channel)
 	}
 	if d.LastError != "" {
-		p = p.words("; last error: ").name(d.LastError)
+		p = p.Words("; last error: ").Name(d.LastError)
 	}
 	return p
 }
 
 // caveats say all that keeps the story from being whole, also for the services that are not told in detail.
-func (i storedIncident) caveats() (caveats []phrase) {
+func (i storedIncident) caveats() (caveats []prose.Phrase) {
 	if i.feedBehind {
-		caveats = append(caveats, words("The feed is behind: this is how things stood at "+timetext.Format(i.asOf, i.zone)+"."))
+		caveats = append(caveats, prose.Words("The feed is behind: this is how things stood at "+timetext.Format(i.asOf, i.zone)+"."))
 	}
 	doubted := map[projection.CoverageGap][]string{}
 	var boundOnly []string
@@ -112,20 +113,20 @@ func (i storedIncident) caveats() (caveats []phrase) {
 		replacements += d.ReplacementsOmitted
 	}
 	for _, doubt := range slices.Sorted(maps.Keys(doubted)) {
-		caveats = append(caveats, words("Counts are incomplete for ").names(doubted[doubt], 0).words(": "+message.DoubtWords(doubt)+"."))
+		caveats = append(caveats, prose.Words("Counts are incomplete for ").Names(doubted[doubt], 0).Words(": "+message.DoubtWords(doubt)+"."))
 	}
 	if len(boundOnly) > 0 {
-		caveats = append(caveats, words("The feed has no readiness, so Pods placed on Nodes were counted for ").names(boundOnly, 0).words("."))
+		caveats = append(caveats, prose.Words("The feed has no readiness, so Pods placed on Nodes were counted for ").Names(boundOnly, 0).Words("."))
 	}
 	if hits+replacements > 0 {
-		caveats = append(caveats, words(fmt.Sprintf("The timeline lacks %s and %s, which were counted but not stored.",
+		caveats = append(caveats, prose.Words(fmt.Sprintf("The timeline lacks %s and %s, which were counted but not stored.",
 			plural(hits, "hit"), plural(replacements, "replacement"))))
 	}
 	if n := i.unstoredServices(); n > 0 {
-		caveats = append(caveats, words("The outages of "+plural(n, "service")+" have expired, or are being moved to another incident."))
+		caveats = append(caveats, prose.Words("The outages of "+plural(n, "service")+" have expired, or are being moved to another incident."))
 	}
 	if i.mayLackNotifications() {
-		caveats = append(caveats, words("Only the first and the latest notifications of a channel are stored."))
+		caveats = append(caveats, prose.Words("Only the first and the latest notifications of a channel are stored."))
 	}
 	return caveats
 }
@@ -136,7 +137,7 @@ func (i storedIncident) unstoredServices() int {
 }
 
 // adviceFor says what to change, once for each rule. Incomplete counts are no ground for it.
-func adviceFor(outages []dip.Dip) (lines []phrase) {
+func adviceFor(outages []dip.Dip) (lines []prose.Phrase) {
 	concerned := map[advice.Name][]string{}
 	for _, d := range slices.Concat(worstFirst(outages)...) {
 		if !d.Complete {
@@ -147,7 +148,7 @@ func adviceFor(outages []dip.Dip) (lines []phrase) {
 		}
 	}
 	for _, rule := range slices.Sorted(maps.Keys(concerned)) {
-		lines = append(lines, name(string(rule)).words(" (").names(concerned[rule], 0).words("): "+rule.Fix()))
+		lines = append(lines, prose.Name(string(rule)).Words(" (").Names(concerned[rule], 0).Words("): "+rule.Fix()))
 	}
 	return lines
 }

@@ -5,6 +5,8 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/nodefall/nodefall/internal/text/prose"
 )
 
 // WriteText writes the story for a terminal.
@@ -20,7 +22,7 @@ func (s *Story) WriteText(w io.Writer) error {
 		fmt.Fprintf(out, "\n%s\n", strings.ToUpper(strings.Join(columns, "\t")))
 	}
 	for _, r := range p.Rows {
-		fmt.Fprintln(out, joinCells(r, phrase.String, "\t"))
+		fmt.Fprintln(out, joinCells(r, prose.Phrase.String, "\t"))
 	}
 	for _, note := range p.LeftOut {
 		fmt.Fprintln(out, note)
@@ -35,7 +37,7 @@ func (s *Story) WriteText(w io.Writer) error {
 	return out.Flush()
 }
 
-func writeParagraph(w io.Writer, heading string, lines []phrase) {
+func writeParagraph(w io.Writer, heading string, lines []prose.Phrase) {
 	if len(lines) > 0 {
 		fmt.Fprint(w, "\n", heading)
 	}
@@ -44,7 +46,7 @@ func writeParagraph(w io.Writer, heading string, lines []phrase) {
 	}
 }
 
-func joinCells(r row, format func(phrase) string, separator string) string {
+func joinCells(r row, format func(prose.Phrase) string, separator string) string {
 	cells := make([]string, len(r.Cells))
 	for n, cell := range r.Cells {
 		cells[n] = format(cell)

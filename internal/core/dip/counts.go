@@ -1,7 +1,6 @@
 package dip
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -52,7 +51,7 @@ func secondsAtZero(counts []Count, end time.Time, c clock) int {
 	for _, stretch := range stretchesOf(counts, end, func(c Count) bool { return c.Ready == 0 }) {
 		total += c.seen(stretch.From, projection.Earliest(stretch.To, end))
 	}
-	return int(math.Ceil(total.Seconds()))
+	return wholeSeconds(total)
 }
 
 // thin keeps the first count, the last, and the lowest of each run between them.

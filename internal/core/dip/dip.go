@@ -155,9 +155,11 @@ type Replacement struct {
 	Node      string    `json:"node,omitempty"`
 	Created   time.Time `json:"created"`
 	Scheduled time.Time `json:"scheduled,omitzero"`
-	Ready     time.Time `json:"ready,omitzero"`
-	Gone      time.Time `json:"gone,omitzero"`
-	Held      []Hold    `json:"held,omitempty"`
+	// Running is also empty, though Ready is not, in a dip that an earlier release stored.
+	Running time.Time `json:"running,omitzero"`
+	Ready   time.Time `json:"ready,omitzero"`
+	Gone    time.Time `json:"gone,omitzero"`
+	Held    []Hold    `json:"held,omitempty"`
 }
 
 // Hold is an obstacle, and when a Pod first met it.

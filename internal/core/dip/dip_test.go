@@ -312,10 +312,10 @@ func TestWhatHeldTheReplacements(t *testing.T) {
 func TestADipKeepsItsReplacementsCourse(t *testing.T) {
 	w := newWorld(t)
 	run(w.web, w.node, 1)
-	pod := w.web.Create(s).Unschedulable(2*s, "0/3 nodes are available: 3 node(s) had volume node affinity conflict.").Bind(w.spare, 50*s).Ready(70 * s)
+	pod := w.web.Create(s).Unschedulable(2*s, "0/3 nodes are available: 3 node(s) had volume node affinity conflict.").Bind(w.spare, 50*s).NotReady(58 * s).Ready(70 * s)
 	d, at := w.dips(5 * minute)[0], w.Origin.Add
 	assert.Equal(t, []dip.Replacement{{
-		Name: pod.Name, Node: w.spare.Name, Created: at(s), Scheduled: at(50 * s), Ready: at(70 * s),
+		Name: pod.Name, Node: w.spare.Name, Created: at(s), Scheduled: at(50 * s), Running: at(58 * s), Ready: at(70 * s),
 		Held: []dip.Hold{{Obstacle: fact.Unschedulable, At: at(2 * s)}},
 	}}, d.Replacements)
 	assert.Equal(t, []fact.SchedulingCause{fact.VolumeZone}, d.SchedulingCauses)

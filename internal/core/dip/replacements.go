@@ -40,7 +40,7 @@ func explainDelay(d *Dip, changes []change, wanted *ledger, c clock) (heldUpAt t
 		case created:
 			replacement := o.follow(change.pod)
 			if d.BoundOnly {
-				replacement.Ready = time.Time{} // It counted from its binding.
+				replacement.Running, replacement.Ready = time.Time{}, time.Time{} // It counted from its binding.
 			}
 			d.Replacements = append(d.Replacements, replacement)
 		case createRefused:
@@ -86,7 +86,7 @@ func (o *obstacles) note(obstacle fact.Obstacle, at time.Time, holdsStill bool) 
 func (o *obstacles) follow(pod *replica) Replacement {
 	r := Replacement{Name: pod.Name, Created: pod.Created, Scheduled: o.within(pod.Placed), Ready: o.within(pod.firstReady()), Gone: o.within(pod.leftAt)}
 	if !r.Scheduled.IsZero() {
-		r.Node = pod.Node
+		r.Node, r.Running = pod.Node, o.within(pod.firstRunning())
 	}
 	var current fact.Obstacle
 	meet := func(obstacle fact.Obstacle, at time.Time) {

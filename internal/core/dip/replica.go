@@ -96,6 +96,16 @@ func (r *replica) firstReady() time.Time {
 	return r.serving[0].From
 }
 
+// firstRunning is Forever for a Pod whose containers have never started.
+func (r *replica) firstRunning() time.Time {
+	for _, e := range r.Events {
+		if e.Pod.Running {
+			return projection.Earliest(e.At, r.firstReady())
+		}
+	}
+	return r.firstReady()
+}
+
 func (r *replica) hits() []hit {
 	if r.taken != nil {
 		return r.taken

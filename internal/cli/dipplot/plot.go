@@ -1,7 +1,9 @@
-package timeline
+// Package dipplot draws a dip for an HTML page.
+package dipplot
 
 import (
 	"cmp"
+	_ "embed"
 	"fmt"
 	"strconv"
 	"strings"
@@ -18,16 +20,21 @@ const (
 	day      = 24 * time.Hour
 )
 
+// Templates defines "dip", which draws a Plot, and "dip-style", which is its CSS.
+// The page must set the colours --ink, --soft, --rule, --blue and --gap.
+//
+//go:embed plot.html
+var Templates string
+
 var timeSteps = []time.Duration{
 	time.Second, 2 * time.Second, 5 * time.Second, 10 * time.Second, 15 * time.Second, 30 * time.Second,
 	time.Minute, 2 * time.Minute, 5 * time.Minute, 10 * time.Minute, 15 * time.Minute, 30 * time.Minute,
 	time.Hour, 2 * time.Hour, 3 * time.Hour, 6 * time.Hour, 12 * time.Hour, day,
 }
 
-// plot shows a dip's ready and wanted Pods as steps. It is laid out in percent, so that its text keeps its size at any width.
-type plot struct {
-	// Counted is "ready" or "placed".
-	Counted    string
+// Plot shows a dip's ready and wanted Pods as steps. It is laid out in percent, so that its text keeps its size at any width.
+type Plot struct {
+	BoundOnly  bool
 	Incomplete bool
 	Zone       string
 	// Ready, Wanted and Area are SVG paths in a box of 100 by 100.
@@ -60,8 +67,8 @@ func (s scale) x(t time.Time) percent {
 
 func (s scale) y(count int) percent { return 100 - 100*percent(count)/percent(s.top) }
 
-// plotOf draws a dip that lasts only as far as the feed has got.
-func plotOf(d *dip.Dip, asOf time.Time, zone *time.Location) plot {
+// Of draws a dip that lasts only as far as the feed has got.
+func Of(d *dip.Dip, asOf time.Time, zone *time.Location) Plot {
 	end := d.To
 	if d.Open() {
 		end = projection.Latest(asOf, d.From)
@@ -79,7 +86,7 @@ func plotOf(d *dip.Dip, asOf time.Time, zone *time.Location) plot {
 		s.top = max(s.top, c.Ready, c.Wanted)
 	}
 
-	p := plot{Counted: counted(d), Incomplete: !d.Complete, Zone: zoneName(s.from), XTicks: s.timeTicks(), YTicks: s.countTicks()}
+	p := Plot{BoundOnly: d.BoundOnly, Incomplete: !d.Complete, Zone: s.from.Format("MST"), XTicks: s.timeTicks(), YTicks: s.countTicks()}
 	p.Ready = s.steps(counts, end, func(c dip.Count) int { return c.Ready })
 	p.Wanted = s.steps(counts, end, func(c dip.Count) int { return c.Wanted })
 	p.Area = p.Ready + "V100H0Z"
