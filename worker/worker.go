@@ -123,6 +123,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	maintenance.Go(func() { w.keepRebuilding(running) })
 	maintenance.Go(func() { w.keepSweepingVMs(running) })
 	maintenance.Go(func() { w.keepExpiringLeftovers(running) })
+	maintenance.Go(func() { w.keepDailyTotals(running) })
 	maintenance.Wait()
 	poller.Stop()
 	if ctx.Err() == nil {

@@ -14,6 +14,13 @@ func (s *Store) CacheReads() {
 	}
 }
 
+// Uncached is the store without its cache, for a long read that would push out the records that are in use.
+func (s *Store) Uncached() *Store {
+	direct := *s
+	direct.cache = nil
+	return &direct
+}
+
 // cached is the store, reading one cluster's records through the cache.
 func (s *Store) cached(cluster fact.Cluster) *Store {
 	if s.cache == nil {

@@ -72,7 +72,7 @@ func TestAReleasedFormatKeepsItsFields(t *testing.T) {
 		document.Acknowledgements: reflect.TypeFor[storedAcknowledgements](),
 		document.Checkpoints:      reflect.TypeFor[Checkpoint](), document.WaitingVMs: reflect.TypeFor[WaitingVM](),
 		document.Timelines: reflect.TypeFor[timeline.Head](), document.TimelinePages: reflect.TypeFor[timeline.Page](),
-		document.ChangeLogs: reflect.TypeFor[readcache.Log](),
+		document.ChangeLogs: reflect.TypeFor[readcache.Log](), document.DailyTotals: reflect.TypeFor[DailyTotal](),
 	}
 	data, err := os.ReadFile("testdata/fields.json")
 	require.NoError(t, err)

@@ -36,7 +36,7 @@ func (s *Store) inspectors() map[document.Collection]inspector {
 		document.FollowedClusters: s.followedClusters(), document.FollowedFamilies: s.followedFamilies(),
 		document.Outbox: s.outbox(), document.Pace: s.pace(), document.Pages: s.pages(),
 		document.Acknowledgements: s.acknowledgements(), document.Mutes: s.mutes(), document.Checkpoints: s.checkpoints(),
-		document.Timelines: s.timelines(), document.TimelinePages: s.timelinePages(),
+		document.Timelines: s.timelines(), document.TimelinePages: s.timelinePages(), document.DailyTotals: s.dailyTotals(),
 	}
 	for _, collection := range document.Collections {
 		if inspectors[collection] == nil {

@@ -49,6 +49,9 @@ func New(db document.Database, options Options) *Store {
 	return &Store{db: db, options: options, formats: migrations, rights: rights, writes: &writeHealth{}}
 }
 
+// Options returns what the store was opened with.
+func (s *Store) Options() Options { return s.options }
+
 func (s *Store) now() time.Time { return s.options.Now() }
 
 // Wrap puts a layer around the database. It must be called before the store is used.

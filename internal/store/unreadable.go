@@ -131,6 +131,8 @@ func isWhole[R any](doc document.Document, record *R) bool {
 		return r.Receiver != "" && len(r.Pages) > 0
 	case *WaitingVM:
 		return isRemoved || r.Loss.Loss != nil
+	case *DailyTotal:
+		return r.Cluster != fact.Cluster{} && r.IsWhole()
 	}
 	return true
 }

@@ -36,7 +36,8 @@ const (
 	Mutes            Collection = "mutes"
 	Checkpoints      Collection = "checkpoints" // which Temporal ran each cluster's workflows
 	WaitingVMs       Collection = "waiting_vms"
-	Timelines        Collection = "timelines" // by which the watchers of a cluster date its changes
+	DailyTotals      Collection = "daily_totals" // each cluster's Node-hours, which outlive its Node records
+	Timelines        Collection = "timelines"    // by which the watchers of a cluster date its changes
 	TimelinePages    Collection = "timeline_pages"
 	ChangeLogs       Collection = "change_logs" // which cached documents must be read again
 )
@@ -48,7 +49,7 @@ const Copies Collection = "copies"
 var Collections = []Collection{
 	Pods, UIDlessEvents, Nodes, Feeds, Routes, Episodes, Losses, Revisions, Outbox, Pace, Dips, Incidents, FollowedClusters, FollowedFamilies,
 	Readings, OwedWakes,
-	Pages, Acknowledgements, Mutes, Checkpoints, WaitingVMs,
+	Pages, Acknowledgements, Mutes, Checkpoints, WaitingVMs, DailyTotals,
 	Timelines, TimelinePages, ChangeLogs,
 }
 

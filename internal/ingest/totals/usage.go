@@ -1,0 +1,67 @@
+package totals
+
+import (
+	"context"
+	"time"
+
+	"github.com/nodefall/nodefall/internal/core/fleet"
+	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/store"
+)
+
+// Usage is what a feed's Nodes did in a window: from daily totals where they exist, and from Node records for the rest.
+// It writes nothing.
+func Usage(ctx context.Context, s *store.Store, feed *projection.Feed, window projection.Interval) (fleet.Usage, error) {
+	r := recordsAt(s, feed, 0)
+	usage := fleet.NewUsage()
+	var totalled []projection.Interval
+	err := s.WalkDailyTotals(ctx, feed.Cluster, r.daysThatMayHaveTotals(window), func(total *store.DailyTotal) {
+		usage.AddDay(&total.Day, window)
+		totalled = append(totalled, total.Covers)
+	})
+	if err != nil {
+		return fleet.Usage{}, err
+	}
+
+	var recorded []projection.Interval
+	for _, rest := range without(fleet.Overlap(window, fleet.Watched(feed)), totalled) {
+		kept := fleet.Overlap(rest, projection.Interval{From: r.nodesKeptFrom, To: projection.Forever})
+		usage.Missing += fleet.Length(rest) - fleet.Length(kept)
+		if fleet.Length(kept) > 0 {
+			recorded = append(recorded, kept)
+		}
+	}
+	unreadable, err := r.walkRuns(ctx, recorded, func(run fleet.Run) {
+		for _, stretch := range recorded {
+			usage.AddRun(run, stretch)
+		}
+	})
+	if err != nil {
+		return fleet.Usage{}, err
+	}
+	usage.Unreadable = max(usage.Unreadable, unreadable)
+	return usage, nil
+}
+
+// daysThatMayHaveTotals does not go by the feed's start, which is forgotten if its record is damaged.
+func (r records) daysThatMayHaveTotals(window projection.Interval) []time.Time {
+	options := r.store.Options()
+	// A total's retention counts from its last write, which can be as late as its Node records last.
+	possible := projection.Interval{From: r.totalsKeptFrom.Add(-options.NodeRetention), To: r.now}
+	return daysIn(fleet.Overlap(window, possible))
+}
+
+// without returns what is left of an interval after some others, which are in order, are taken out.
+func without(whole projection.Interval, parts []projection.Interval) (rest []projection.Interval) {
+	from := whole.From
+	for _, part := range parts {
+		if before := fleet.Overlap(whole, projection.Interval{From: from, To: part.From}); fleet.Length(before) > 0 {
+			rest = append(rest, before)
+		}
+		from = projection.Latest(from, part.To)
+	}
+	if from.Before(whole.To) {
+		rest = append(rest, projection.Interval{From: from, To: whole.To})
+	}
+	return rest
+}
