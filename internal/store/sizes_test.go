@@ -18,6 +18,7 @@ import (
 	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/fleet"
 	"github.com/nodefall/nodefall/internal/core/incident"
 	"github.com/nodefall/nodefall/internal/core/page"
 	"github.com/nodefall/nodefall/internal/core/projection"
@@ -100,6 +101,7 @@ func TestTheLargestRecordOfEachCollectionFitsInFirestore(t *testing.T) {
 		document.Routes: bulk.Of(longest[Route]()), document.Revisions: bulk.Of(longest[storedRevision]()), document.Pace: bulk.Of(longest[outbox.Pace]()),
 		document.OwedWakes: bulk.Of(longest[OwedWake]()), document.WaitingVMs: bulk.Of(longest[WaitingVM]()),
 		document.FollowedFamilies: bulk.Of(longest[FollowedFamily]()), document.ChangeLogs: bulk.Of(readcache.Log{Latest: many[readcache.Change](500)}),
+		document.DailyTotals: bulk.Of(largestDailyTotal()),
 	}
 	for _, collection := range document.Collections {
 		assert.Positive(t, sizes[collection], "%s needs a largest record", collection)
@@ -132,6 +134,23 @@ func largestNode() projection.Node {
 	}
 	node.Compact()
 	return node
+}
+
+func largestDailyTotal() DailyTotal {
+	total := longest[DailyTotal]()
+	total.Groups, total.Starts = many[fleet.GroupSeconds](2000), many[fleet.HourStarts](24)
+	for i := range total.Groups {
+		total.Groups[i].Pool = strings.Repeat("<", 253) // JSON takes six bytes for each.
+		total.Groups[i].Seconds = [24]int64(many[int64](24))
+	}
+	for i := range total.Starts {
+		total.Starts[i].Timed = map[int]int{}
+		for seconds := 1; seconds < math.MaxInt32; seconds += 1 + seconds/200 {
+			total.Starts[i].Timed[seconds] = 1000
+		}
+	}
+	total.Compact()
+	return total
 }
 
 func largestFeed() projection.Feed {

@@ -156,12 +156,13 @@ func (l *life) mayHaveLingered() bool {
 }
 
 // end is when the Node's clock stops.
-func (l *life) end() time.Time {
+func (l *life) end(feed *projection.Feed) time.Time {
 	if !l.mayHaveLingered() {
 		return l.Ended
 	}
 	// A cloud soon deletes the object of a VM that has gone. With nothing else to go by, a late delete shows that it came back.
-	if l.isDeleted && !l.seenDown && !l.hadPods {
+	wouldShowReturn := l.seenDown || l.hadPods && feed.Readiness
+	if l.isDeleted && !wouldShowReturn {
 		return l.Ended
 	}
 	return projection.Earliest(l.Ended, projection.Latest(l.began, l.stopped))

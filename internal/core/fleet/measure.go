@@ -118,7 +118,7 @@ func (m *Meter) report(n *node, visit func(Run)) {
 		if !l.isWanted {
 			continue
 		}
-		run := Run{Interval: projection.Interval{From: l.began, To: l.end()}, Group: l.group, IsNew: l.SawCreation}
+		run := Run{Interval: projection.Interval{From: l.began, To: l.end(m.feed)}, Group: l.group, IsNew: l.SawCreation}
 		if l.needsTiming && m.sawFirstReady(n, l) {
 			run.IsTimed = true
 			run.StartSeconds = int(l.firstReady.Sub(l.Created) / time.Second)
