@@ -22,6 +22,7 @@ var flagValues = map[string]cobra.CompletionFunc{
 	"language":    oneOf("en", "ko"),
 	"fail-on":     oneOf("info", "warning", "error", "none"),
 	"reason":      oneOf("Underutilized", "Empty", "Drifted"),
+	"table":       oneOf("services", "outages", "rates"),
 	"scenario":    oneOf(slices.Sorted(maps.Keys(demo.Scenarios))...),
 	"since":       oneOf("1h", "12h", "1d", "7d", "today", "yesterday"),
 	"until":       oneOf("now", "today", "yesterday"),
@@ -72,7 +73,7 @@ func startingWith(typed string, values []string) []string {
 
 // completeOutput offers the formats that the command's help names.
 func completeOutput(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-	formats := slices.DeleteFunc([]string{"text", "json", "markdown", "html", "sarif"}, func(format string) bool {
+	formats := slices.DeleteFunc([]string{"text", "json", "markdown", "html", "csv", "sarif"}, func(format string) bool {
 		return !strings.Contains(cmd.Flag("output").Usage, format)
 	})
 	return oneOf(formats...)(cmd, args, typed)

@@ -127,7 +127,12 @@ func WorkflowFlags(flags *pflag.FlagSet) {
 // MessageFlags shape the message.
 func MessageFlags(flags *pflag.FlagSet) {
 	flags.String("language", "en", "language of the message: en or ko")
-	flags.StringSlice("priority-namespaces", nil, "namespaces whose Pods are named first")
+	PriorityFlag(flags)
+}
+
+// PriorityFlag is the one of MessageFlags that a report needs.
+func PriorityFlag(flags *pflag.FlagSet) {
+	flags.StringSlice("priority-namespaces", nil, "namespaces whose Pods and services are named first")
 }
 
 // SlackFlags say where and when messages go.

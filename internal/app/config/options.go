@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/nodefall/nodefall/internal/cli/replay"
+	"github.com/nodefall/nodefall/internal/cli/report"
 	"github.com/nodefall/nodefall/internal/core/alarm"
 	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/drain"
@@ -67,6 +68,19 @@ func (s *Settings) ReplayOptions() replay.Options {
 		QuietPeriod: s.QuietPeriod.Get(),
 		Policy:      s.AlarmPolicy(),
 		Renderer:    s.Renderer(),
+	}
+}
+
+// ReportOptions say what a report covers, and how it ranks and prices that. The caller adds the window and the time.
+func (s *Settings) ReportOptions() report.Options {
+	return report.Options{
+		Cluster:            s.Cluster,
+		Router:             s.Router(),
+		Rules:              s.dipRules(),
+		PriorityNamespaces: s.PriorityNamespaces,
+		Prices:             s.Prices.forReport(),
+		PulseGap:           s.PulseGap.Get(),
+		EpisodeRetention:   s.EpisodeRetention,
 	}
 }
 

@@ -82,6 +82,7 @@ type Settings struct {
 	Links     Links             `mapstructure:"links"`
 
 	Prometheus Prometheus `mapstructure:"prometheus"`
+	Prices     Prices     `mapstructure:"prices"`
 
 	// The tokens come only from SLACK_BOT_TOKEN and SLACK_APP_TOKEN, to keep them out of files and process lists.
 	SlackToken    Secret `mapstructure:"-"`

@@ -81,6 +81,7 @@ func (s *Settings) validate() error {
 		p.require(err == nil, "namespace pattern %q is not valid", pattern)
 	}
 	p.prometheus(s.Prometheus)
+	p.prices(s.Prices)
 	p.onCall(s)
 	p.link("logs", s.Links.Logs)
 	p.link("temporal", s.Links.Temporal)

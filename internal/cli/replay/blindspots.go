@@ -23,6 +23,9 @@ func (l logs) note(cluster fact.Cluster, upstream bool) {
 	}
 }
 
+// LogOf says what kind of log a cluster's entries came from.
+func (x *Export) LogOf(cluster fact.Cluster) blindspot.Log { return x.logs[cluster] }
+
 func (x *Export) findBlindSpots(feeds []projection.Feed) []blindspot.Spot {
 	spots := []blindspot.Spot{}
 	for _, feed := range feeds {

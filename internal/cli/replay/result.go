@@ -68,6 +68,17 @@ type Result struct {
 	options Options
 }
 
+// IncidentOfDip gives the ID of each outage's incident, by the ID of its dip.
+func (r *Result) IncidentOfDip() map[string]string {
+	incidents := map[string]string{}
+	for _, group := range r.groups {
+		for i := range group.Outages {
+			incidents[group.Outages[i].Tracking.ID] = group.ID
+		}
+	}
+	return incidents
+}
+
 // dipsByEpisode goes by the shares, since a dip lists only its latest episodes. Each copy has only its episode's shares.
 func dipsByEpisode(dips []dip.Dip) map[string]dip.List {
 	dipsOf := map[string]dip.List{}

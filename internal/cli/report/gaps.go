@@ -25,49 +25,80 @@ type Gap struct {
 	projection.Interval
 }
 
-func (r *Report) findGaps(feeds []projection.Feed, pulseGap time.Duration) {
-	r.Gaps = []Gap{}
-	pulseless := 0
+// gapsOf lists those of the feeds, oldest first.
+func (w window) gapsOf(pulseGap time.Duration, feeds ...projection.Feed) []Gap {
+	gaps := []Gap{}
 	for _, feed := range feeds {
 		add := func(kind GapKind, from, to time.Time) {
-			if from, to = projection.Latest(from, r.From), projection.Earliest(to, r.To); from.Before(to) {
-				r.Gaps = append(r.Gaps, Gap{feed.Cluster, kind, projection.Interval{From: from, To: to}})
+			if from, to = projection.Latest(from, w.From), projection.Earliest(to, w.To); from.Before(to) {
+				gaps = append(gaps, Gap{feed.Cluster, kind, projection.Interval{From: from, To: to}})
 			}
 		}
 		for _, gap := range feed.Gaps() {
 			add(Hole, gap.From, gap.To)
 		}
-		if len(feed.Pulses) == 0 {
-			pulseless++
-			continue
+		if first := startOf(feed); first.Sub(w.From) > pulseGap {
+			add(NotYetFed, w.From, first)
 		}
-		if first := feed.Pulses[0].From; first.Sub(r.From) > pulseGap {
-			add(NotYetFed, r.From, first)
-		}
-		if r.To.Sub(feed.Newest) > pulseGap {
-			add(Silent, feed.Newest, r.To)
+		if feed.IsBehind(w.To, pulseGap) {
+			add(Silent, feed.Newest, w.To)
 		}
 	}
-	slices.SortStableFunc(r.Gaps, func(a, b Gap) int { return a.From.Compare(b.From) })
-
-	if len(feeds) == 0 {
-		r.Caveats = append(r.Caveats, "Nothing has arrived from any cluster's own log or watcher, so losses may be missing.")
-	}
-	if len(r.Gaps) > 0 {
-		r.Caveats = append(r.Caveats, "A feed was missing for "+span(r.unwatched())+" of this window, so losses may be missing.")
-	}
-	if pulseless > 0 {
-		r.Caveats = append(r.Caveats, "Gaps cannot be told for "+plural(pulseless, "cluster")+" without pulses, so losses may be missing.")
-	}
+	slices.SortStableFunc(gaps, func(a, b Gap) int { return a.From.Compare(b.From) })
+	return gaps
 }
 
-// unwatched is the seconds in which any cluster had a gap.
-func (r *Report) unwatched() (seconds float64) {
-	reached := r.From
-	for _, gap := range r.Gaps {
+// startOf is the first pulse or, in a feed without pulses, the first fact.
+func startOf(feed projection.Feed) time.Time {
+	if len(feed.Pulses) > 0 {
+		return feed.Pulses[0].From
+	}
+	return feed.Oldest
+}
+
+// lengthOf counts once the time that several gaps share.
+func lengthOf(gaps []Gap) (length time.Duration) {
+	var reached time.Time
+	for _, gap := range gaps {
 		if gap.To.After(reached) {
-			seconds, reached = seconds+gap.To.Sub(projection.Latest(gap.From, reached)).Seconds(), gap.To
+			length += gap.To.Sub(projection.Latest(gap.From, reached))
+			reached = gap.To
 		}
 	}
-	return seconds
+	return length
+}
+
+// watchedShares gives the mean and the highest of the feeds' shares of the window.
+func (w window) watchedShares(pulseGap time.Duration, feeds []projection.Feed) (mean, best float64) {
+	if len(feeds) == 0 {
+		return 0, 0
+	}
+	for _, feed := range feeds {
+		share := 1 - float64(lengthOf(w.gapsOf(pulseGap, feed)))/float64(max(w.length(), 1))
+		mean, best = mean+share, max(best, share)
+	}
+	return mean / float64(len(feeds)), best
+}
+
+func countPulseless(feeds []projection.Feed) (count int) {
+	for _, feed := range feeds {
+		if len(feed.Pulses) == 0 {
+			count++
+		}
+	}
+	return count
+}
+
+// gapCaveats say why the feeds may have missed losses.
+func (r *Report) gapCaveats() (caveats []string) {
+	if len(r.feeds) == 0 {
+		caveats = append(caveats, "Nothing has arrived from any cluster's own log or watcher, so losses may be missing.")
+	}
+	if len(r.Gaps) > 0 {
+		caveats = append(caveats, "A feed was missing for "+span(lengthOf(r.Gaps).Seconds())+" of this window, so losses may be missing.")
+	}
+	if pulseless := countPulseless(r.feeds); pulseless > 0 {
+		caveats = append(caveats, "Gaps cannot be told for "+plural(pulseless, "cluster")+" without pulses, so losses may be missing.")
+	}
+	return caveats
 }

@@ -2,57 +2,62 @@ package report
 
 import (
 	"fmt"
-	"math"
-	"strconv"
+	"slices"
 	"strings"
-	"time"
 
-	"github.com/nodefall/nodefall/internal/text/termtext"
+	"github.com/nodefall/nodefall/internal/cli/dipplot"
+	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/text/prose"
 	"github.com/nodefall/nodefall/internal/text/timetext"
 )
 
 // maxRows keeps the report of a storm as short as that of a quiet week.
 const maxRows = 10
 
+// The anchors of the sections that others link to.
+const (
+	forcedAnchor    = "forced"
+	voluntaryAnchor = "voluntary"
+	totalsAnchor    = "totals"
+	exactAnchor     = "exact"
+)
+
 // page is a report in words, which text, Markdown and HTML each lay out.
-// Whatever came from a cluster is in a cell's Names, and never in prose.
 type page struct {
-	Title, Window string
-	Clusters      cell
-	Headlines     []headline
-	Caveats       []string
-	Sections      []section
-}
-
-// headline sums up one kind of loss.
-type headline struct {
-	Kind, Losses string
-	Lines        []line
-	Timeline     *plot
-}
-
-// line is a statement, and the workloads that it is about.
-type line struct {
-	Text  string
-	Which cell
-	Alarm bool
+	Title    string
+	Scope    prose.Phrase
+	Verdict  verdict
+	Sections []section
 }
 
 type section struct {
-	Kind, Title string
-	Parts       []part
+	Anchor, Title string
+	Parts         []part
 }
 
+// part shows those of its fields that are set, in this order.
 type part struct {
-	Title   string
-	Lead    string
+	Anchor  string
+	Title   prose.Phrase
+	Lines   []prose.Phrase
 	Columns []column
-	Rows    [][]cell
-	Plot    *plot
-	Notes   []string
-	// Narrow parts stand side by side where there is room.
-	Narrow bool
+	Rows    []row
+	// Only HTML has the two plots.
+	Losses *plot
+	Dip    *dipplot.Plot
+	Notes  []prose.Phrase
+	Look   look
 }
+
+// look is how HTML sets a part off.
+type look string
+
+const (
+	card    look = "card"
+	warning look = "warning"
+	// narrow parts stand side by side where there is room.
+	narrow look = "narrow"
+)
 
 type column struct {
 	Title string
@@ -64,100 +69,99 @@ type style string
 const (
 	words  style = "words"
 	number style = "number"
-	// prose is too long for a terminal's column, and must be the last.
-	prose style = "prose"
+	// sentence is too long for a terminal's column, and must be the last.
+	sentence style = "sentence"
 )
 
-// cell holds names, then our own words.
+type row struct {
+	Anchor string
+	Cells  []cell
+}
+
 type cell struct {
-	Names []string
-	Text  string
-	// Bar is a length in percent, for HTML.
-	Bar   float64
+	Value prose.Phrase
+	// Aside is a short remark on a figure, such as what it was in the window before.
+	Aside string
 	Alarm bool
 }
 
-func say(format string, args ...any) cell { return cell{Text: fmt.Sprintf(format, args...)} }
+func figure(text string) cell { return cell{Value: prose.Words(text)} }
 
-// names shows the first few, and counts the rest.
-func names(limit int, all ...string) cell {
-	var c cell
-	for _, name := range all[:min(len(all), limit)] {
-		c.Names = append(c.Names, termtext.Line(name))
-	}
-	if len(all) > limit {
-		c.Text = fmt.Sprintf("and %d more", len(all)-limit)
-	}
-	return c
-}
-
-func name(text string) cell { return names(1, text) }
-
-func (c cell) withBar(value, most int) cell {
-	c.Bar = math.Round(1000*float64(value)/float64(most)) / 10
-	return c
-}
-
-// format joins the cell's parts, with each name as quote gives it.
-func (c cell) format(quote, plain func(string) string) string {
-	quoted := make([]string, len(c.Names))
-	for i, name := range c.Names {
-		quoted[i] = quote(name)
-	}
-	return strings.TrimSpace(strings.Join(quoted, ", ") + " " + plain(c.Text))
-}
+func say(format string, args ...any) prose.Phrase { return prose.Words(fmt.Sprintf(format, args...)) }
 
 // list gives the part a row for each of the first items, and says how many it left out.
-func list[T any](p part, items []T, row func(T) []cell) part {
+func list[T any](p part, items []T, toRow func(T) row) part {
 	for _, item := range items[:min(len(items), maxRows)] {
-		p.Rows = append(p.Rows, row(item))
+		p.Rows = append(p.Rows, toRow(item))
 	}
 	if len(items) > maxRows {
-		p.Notes = append([]string{fmt.Sprintf("And %d more, which -o json lists.", len(items)-maxRows)}, p.Notes...)
+		p.Notes = slices.Insert(p.Notes, 0, say("And %d more, which -o json lists.", len(items)-maxRows))
 	}
 	return p
 }
 
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
+func (p part) isEmpty() bool { return len(p.Lines)+len(p.Rows) == 0 && p.Losses == nil }
 
-func atLeast(complete bool, count string) string {
-	if complete {
-		return count
+func (r *Report) page() page {
+	p := page{Title: "Node losses", Scope: r.scope(), Verdict: r.verdict()}
+	if !r.To.IsZero() {
+		zoneAtEnd := timetext.In(r.To, r.zone()).Format(" MST")
+		p.Title += ", " + strings.TrimSuffix(r.instant(r.From), zoneAtEnd) + " to " + r.instant(r.To)
 	}
-	return "at least " + count
-}
-
-func (r *Report) instant(t time.Time) string {
-	return timetext.In(t, r.zone).Format("2006-01-02 15:04 MST")
-}
-
-// zoneAt names the zone as it is called at a time, such as CET or CEST.
-func (r *Report) zoneAt(t time.Time) string { return timetext.In(t, r.zone).Format("MST") }
-
-// span words seconds in its two largest units.
-func span(seconds float64) string {
-	if seconds < 10 {
-		return strconv.FormatFloat(math.Round(seconds*10)/10, 'f', -1, 64) + " s"
-	}
-	units := []struct {
-		name string
-		size int64
-	}{{"d", 86400}, {"h", 3600}, {"min", 60}, {"s", 1}}
-	left := int64(math.Round(seconds))
-	for left < units[0].size {
-		units = units[1:]
-	}
-	var parts []string
-	for _, unit := range units[:min(len(units), 2)] {
-		if left >= unit.size {
-			parts = append(parts, fmt.Sprintf("%d %s", left/unit.size, unit.name))
+	for _, s := range []section{
+		r.changesSection(), r.servicesSection(), r.outagesSection(), r.totalsSection(),
+		r.lossesSection(forcedAnchor, "Forced", &r.Forced), r.lossesSection(voluntaryAnchor, "Voluntary", &r.Voluntary),
+		r.otherChangesSection(), r.exactnessSection(),
+	} {
+		if s.Parts = slices.DeleteFunc(s.Parts, part.isEmpty); len(s.Parts) > 0 {
+			p.Sections = append(p.Sections, s)
 		}
-		left %= unit.size
 	}
-	return strings.Join(parts, " ")
+	return p
+}
+
+var inputWords = map[Input]string{CloudLogging: "Cloud Logging entries", AuditLog: "an API server's audit log", Watcher: "the watcher"}
+
+// scope says what the report was made from, and what it covers.
+func (r *Report) scope() prose.Phrase {
+	scope := prose.Words(r.Window)
+	var inputs, clusters []string
+	for _, input := range r.Inputs {
+		inputs = append(inputs, inputWords[input])
+	}
+	if len(inputs) > 0 {
+		scope = scope.Words(" Source: " + strings.Join(inputs, " and ") + ".")
+	}
+	for _, cluster := range r.Clusters {
+		clusters = append(clusters, r.clusterName(cluster))
+	}
+	if len(clusters) > 0 {
+		scope = scope.Words(" Clusters: ").Names(clusters, 0).Words(".")
+	}
+	if len(r.Filter.Namespaces) > 0 {
+		scope = scope.Words(" Only the namespaces ").Names(r.Filter.Namespaces, 0).Words(".")
+	}
+	if len(r.Filter.Services) > 0 {
+		scope = scope.Words(" Only the services ").Names(r.Filter.Services, 0).Words(".")
+	}
+	if r.Filter.isSet() {
+		scope = scope.Words(" Losses, Node-hours and savings are those of the whole cluster.")
+	}
+	return scope
+}
+
+// clusterName is as short as it can be without standing for two clusters.
+func (r *Report) clusterName(cluster fact.Cluster) string {
+	if slices.ContainsFunc(r.Clusters, func(c fact.Cluster) bool { return c.Name == cluster.Name && c != cluster }) {
+		return cluster.String()
+	}
+	return cluster.Name
+}
+
+// Label names a service, with its cluster if the report has several.
+func (r *Report) Label(name ServiceName) string {
+	if len(r.Clusters) > 1 {
+		return r.clusterName(name.Cluster) + ":" + name.Namespace + "/" + name.Service
+	}
+	return name.Namespace + "/" + name.Service
 }

@@ -1,20 +1,18 @@
 package report
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/episode"
-	"github.com/nodefall/nodefall/internal/core/workload"
 	"github.com/nodefall/nodefall/internal/text/timetext"
 )
 
 const (
 	maxBars   = 90
-	maxXTicks = 7
+	maxXTicks = 5
 	maxYTicks = 4
 
 	minute, hour, day = 60, 60 * 60, 24 * 60 * 60
@@ -22,14 +20,11 @@ const (
 
 var (
 	timeSteps = []int64{minute, 2 * minute, 5 * minute, 10 * minute, 30 * minute, hour, 2 * hour, 3 * hour, 6 * hour, 12 * hour, day, 2 * day, 7 * day}
-	// recoveryBounds are the upper ends of the histogram's classes. One more class has no end.
-	recoveryBounds = []float64{10, 20, 30, minute, 2 * minute, 5 * minute, 10 * minute}
-	recoveryLabels = []string{"≤ 10 s", "10–20 s", "20–30 s", "30–60 s", "1–2 min", "2–5 min", "5–10 min", "> 10 min"}
 )
 
 // plot is a bar chart. It is laid out in percent, so that its text keeps its size at any width.
 type plot struct {
-	XTitle, YTitle string
+	Title, Zone    string
 	XTicks, YTicks []tick
 	Bars, Gaps     []bar
 }
@@ -41,9 +36,9 @@ type tick struct {
 
 type bar struct {
 	X, Y, Width, Height, Middle percent
-	// Hint shows on hovering, and Label above the bar.
-	Hint, Label string
-	Alarm       bool
+	// Hint shows on hovering.
+	Hint  string
+	Alarm bool
 }
 
 type percent float64
@@ -92,51 +87,51 @@ type lossesByMinute map[int64]minuteOfLosses
 
 type minuteOfLosses struct {
 	count int32
-	// emptied is set if one of them left a service with nothing.
-	emptied bool
+	// hurt is set if one of them hit a service in an outage.
+	hurt bool
 }
 
 func (m lossesByMinute) add(e episode.Episode) {
-	zero := map[[2]string]bool{}
+	inOutage := map[[2]string]bool{}
 	for _, row := range e.Workloads {
-		if row.Emptied() && row.Complete {
-			zero[[2]string{row.Namespace, row.Name}] = true
+		if row.Severe() {
+			inOutage[[2]string{row.Namespace, row.Name}] = true
 		}
 	}
-	wasEmptied := func(pod episode.Pod) bool {
-		return pod.Class == workload.User && zero[[2]string{pod.Namespace, pod.Workload}]
+	wasInOutage := func(pod episode.Pod) bool {
+		return inOutage[[2]string{pod.Namespace, pod.Workload}]
 	}
 	for _, loss := range e.Losses {
 		start := loss.At.Truncate(time.Minute).Unix()
-		m[start] = minuteOfLosses{count: m[start].count + 1, emptied: m[start].emptied || slices.ContainsFunc(loss.Pods, wasEmptied)}
+		m[start] = minuteOfLosses{count: m[start].count + 1, hurt: m[start].hurt || slices.ContainsFunc(loss.Pods, wasInOutage)}
 	}
 }
 
-func (s side) timeline() *plot {
-	from, to := s.report.From.Unix(), s.report.To.Unix()
+func (r *Report) timeline(kind string, minutes lossesByMinute) *plot {
+	from, to := r.From.Unix(), r.To.Unix()
 	step := timeStep(to-from, maxBars)
 	// One offset holds for the whole axis, so that its steps are even.
-	zoneName, seconds := timetext.In(s.report.To, s.report.zone).Zone()
+	zoneName, seconds := timetext.In(r.To, r.zone()).Zone()
 	offset := int64(seconds)
 	from -= ((from+offset)%step + step) % step
 	slots := (to-from)/step + 1
 	place := func(second int64) percent { return percent(second-from) / percent(slots*step) }
 
-	counts, emptied := make([]int, slots), make([]bool, slots)
-	for start, losses := range s.minutes {
+	counts, hurt := make([]int, slots), make([]bool, slots)
+	for start, losses := range minutes {
 		slot := max(start-from, 0) / step
 		counts[slot] += int(losses.count)
-		emptied[slot] = emptied[slot] || losses.emptied
+		hurt[slot] = hurt[slot] || losses.hurt
 	}
-	p := &plot{XTitle: "Time (" + zoneName + ")", YTitle: s.kind + " losses: Nodes per " + span(float64(step))}
+	p := &plot{Zone: zoneName, Title: kind + " losses: Nodes per " + span(float64(step))}
 	p.draw(counts, func(slot int, b *bar) {
-		b.Hint, b.Alarm = plural(counts[slot], "Node")+" from "+s.report.instant(time.Unix(from+int64(slot)*step, 0)), emptied[slot]
+		b.Hint, b.Alarm = plural(counts[slot], "Node")+" from "+r.instant(time.Unix(from+int64(slot)*step, 0)), hurt[slot]
 	})
-	every := timeStep(to-s.report.From.Unix(), maxXTicks)
+	every := timeStep(to-r.From.Unix(), maxXTicks)
 	for at := from + (every-(from+offset)%every)%every; at <= from+slots*step; at += every {
 		p.XTicks = append(p.XTicks, tick{place(at), tickLabel(at+offset, every)})
 	}
-	for _, gap := range s.report.Gaps {
+	for _, gap := range r.Gaps {
 		left, right := place(gap.From.Unix()), place(gap.To.Unix())
 		right = max(right, left+0.002)
 		if last := len(p.Gaps) - 1; last >= 0 && left <= p.Gaps[last].X+p.Gaps[last].Width {
@@ -160,19 +155,4 @@ func tickLabel(second, every int64) string {
 		layout = "2 Jan"
 	}
 	return time.Unix(second, 0).UTC().Format(layout)
-}
-
-func histogram(cases map[float64]int) *plot {
-	p, counts := &plot{XTitle: "Time until the service was whole again", YTitle: "Cases (one service in one episode)"}, make([]int, len(recoveryLabels))
-	for took, count := range cases {
-		class, _ := slices.BinarySearch(recoveryBounds, took)
-		counts[class] += count
-	}
-	p.draw(counts, func(class int, b *bar) {
-		b.Label, b.Hint = strconv.Itoa(counts[class]), fmt.Sprintf("%s: %s", recoveryLabels[class], plural(counts[class], "case"))
-	})
-	for class, label := range recoveryLabels {
-		p.XTicks = append(p.XTicks, tick{(percent(class) + 0.5) / percent(len(counts)), label})
-	}
-	return p
 }

@@ -1,5 +1,5 @@
-// Package report sums up the episodes of a stretch of time. Forced and voluntary
-// losses are counted side by side, and never added.
+// Package report says what losses cost in a stretch of time, what Spot saved, and what to change.
+// Services are judged by their dips. Forced and voluntary losses are counted side by side, and never added.
 package report
 
 import (
@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/nodefall/nodefall/internal/cli/blindspot"
+	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/core/workload"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 )
 
@@ -23,14 +25,26 @@ const (
 	Exported Source = "files"
 )
 
+// Input is what a cluster's facts were read from.
+type Input string
+
+// The inputs.
+const (
+	CloudLogging Input = "cloud-logging"
+	AuditLog     Input = "audit-log" // an API server's own
+	Watcher      Input = "watcher"
+)
+
 // Report is what `report` prints.
 type Report struct {
-	Source Source `json:"source"`
+	Source Source  `json:"source"`
+	Inputs []Input `json:"inputs"`
 	// From and To are zero for an input that holds no time.
 	From time.Time `json:"from,omitzero"`
 	To   time.Time `json:"to,omitzero"`
 	// Window says how From and To were chosen.
 	Window      string         `json:"window"`
+	Filter      Filter         `json:"filter,omitzero"`
 	Clusters    []fact.Cluster `json:"clusters"`
 	Percentiles string         `json:"percentiles"`
 	// Caveats say why the numbers of losses may be short.
@@ -39,6 +53,18 @@ type Report struct {
 	BlindSpots []blindspot.Spot `json:"blindSpots"`
 	// SnapshotLimits say why exported logs, with their snapshot if they have one, may lack older Pods.
 	SnapshotLimits []string `json:"snapshotLimits,omitempty"`
+	// Doubts say what else keeps the figures from being exact, and how to mend that.
+	Doubts []string `json:"doubts"`
+
+	Totals *Figures `json:"totals"`
+	// Before is nil if most of the window before was not watched, or is no longer stored.
+	Before   *Figures `json:"before"`
+	Currency string   `json:"currency,omitempty"`
+	// Changes and Services are ranked, and Outages are oldest first.
+	Changes  []Change   `json:"changes"`
+	Hotspots []Hotspot  `json:"hotspots"`
+	Services []*Service `json:"services"`
+	Outages  []*Outage  `json:"outages"`
 
 	Forced          Tally `json:"forced"`
 	Voluntary       Tally `json:"voluntary"`
@@ -46,34 +72,67 @@ type Report struct {
 	Gaps            []Gap `json:"gaps"`
 	// DrainsUnseen lists the clusters without a voluntary loss whose source may be unable to show one.
 	DrainsUnseen []fact.Cluster `json:"drainsUnseen"`
-	// MeasuredDips is empty unless a Prometheus is set.
+	// MeasuredDips is empty unless a Prometheus is set, or the store has readings from one.
 	MeasuredDips []MeasuredDip `json:"measuredDips"`
 
-	// zone is that of the times in text, Markdown and HTML.
-	zone *time.Location
-	// misdated counts the losses after the window's end.
+	options Options
+	feeds   []projection.Feed
+	// previous is nil when Before is.
+	current, previous *period
+	weaknesses        weaknesses
+	top               []topOutage
+	// misdated counts the losses that are dated in the future.
 	misdated int
 }
 
-// newReport takes the window, and then the episodes one at a time, oldest first. After the last one, finish it.
-func newReport(source Source, zone *time.Location) *Report {
-	r := &Report{Source: source, Percentiles: "nearest rank", Clusters: []fact.Cluster{}, Caveats: []string{}, zone: zone}
-	r.Forced, r.Voluntary = newTally(), newTally()
+// newReport starts a report. Give it the episodes, the dips and each cluster's Nodes, and then finish it.
+func newReport(source Source, w window, feeds []projection.Feed, options Options) *Report {
+	r := &Report{
+		Source: source, Inputs: []Input{}, From: w.From, To: w.To, Filter: options.Filter, Currency: options.Prices.Currency, Percentiles: "nearest rank",
+		Clusters: []fact.Cluster{}, Caveats: []string{}, Outages: []*Outage{}, Forced: newTally(), Voluntary: newTally(),
+		options: options, feeds: feeds, current: newPeriod(w), weaknesses: weaknesses{},
+	}
 	if source == Stored {
 		r.Forced.FirstPost, r.Voluntary.FirstPost = &FirstPost{}, &FirstPost{}
+	}
+	for _, feed := range feeds {
+		r.addCluster(feed.Cluster)
+	}
+	// Beside a window that was mostly not seen, any figure would look like a turn for the worse.
+	before := w.previous()
+	if _, best := before.watchedShares(options.PulseGap, feeds); best >= 0.5 && w.length() > options.PulseGap && r.isKept(before.From.Add(w.length()/2)) {
+		r.previous = newPeriod(before)
 	}
 	return r
 }
 
-// add goes by each loss, since one whose cause was refined stays in an episode of the other kind. It keeps nothing of the episode.
-func (r *Report) add(e episode.Episode, entry outbox.Entry) {
+// isKept reports whether the episodes and dips of a time are still there.
+func (r *Report) isKept(t time.Time) bool {
+	return r.Source == Exported || !t.Before(r.options.Now.Add(-r.options.EpisodeRetention.Get()-time.Minute))
+}
+
+// periods lists the earlier one first.
+func (r *Report) periods() []*period {
+	if r.previous == nil {
+		return []*period{r.current}
+	}
+	return []*period{r.previous, r.current}
+}
+
+func (r *Report) zone() *time.Location { return r.options.Now.Location() }
+
+// addEpisode goes by each loss, since one whose cause was refined stays in an episode of the other kind. It keeps nothing of the episode.
+func (r *Report) addEpisode(e episode.Episode, entry outbox.Entry) {
+	for _, p := range r.periods() {
+		p.addLosses(e, r.Filter)
+	}
 	forced, voluntary := e, e
 	forced.Losses, voluntary.Losses = nil, nil
 	for _, loss := range e.Losses {
 		switch {
-		case loss.At.Before(r.From):
-		case loss.At.After(r.To):
+		case loss.At.After(r.current.To) && !r.current.cut:
 			r.misdated++
+		case !r.current.holds(loss.At):
 		case loss.Abandoned():
 			r.AbandonedDrains++
 		case loss.Voluntary:
@@ -86,12 +145,42 @@ func (r *Report) add(e episode.Episode, entry outbox.Entry) {
 		if len(part.Losses) == 0 {
 			continue
 		}
-		part.Workloads = episode.RollUp(part, e.Workloads)
+		part.Workloads = slices.DeleteFunc(episode.RollUp(part, e.Workloads), r.leavesOut)
 		tally.add(part)
 		r.addCluster(e.ClusterID())
 		if tally.FirstPost != nil && part.Losses[0].ID == e.Losses[0].ID {
 			tally.FirstPost.add(entry)
 		}
+	}
+}
+
+func (r *Report) leavesOut(row workload.Row) bool {
+	if row.Service != nil && row.ServiceName != "" {
+		return !r.Filter.admits(row.Namespace, row.Name, row.ServiceName)
+	}
+	return !r.Filter.admits(row.Namespace, row.Name)
+}
+
+// covers leaves out the services that the rules ignore, unless they were asked for.
+func (r *Report) covers(d *dip.Dip) bool {
+	switch {
+	case d.Tracking.Unlisted:
+		return false
+	case r.Filter.isSet():
+		return r.Filter.admitsDip(d)
+	}
+	return d.Outage != "" || !r.options.Rules.RuleOf(d).Ignore
+}
+
+// addDip takes a dip that the report covers.
+func (r *Report) addDip(d *dip.Dip, feed *projection.Feed) {
+	if r.previous != nil {
+		r.previous.addDip(d, feed)
+	}
+	service, cost := r.current.addDip(d, feed)
+	if service != nil && d.Outage != "" {
+		r.addOutage(d, cost, feed)
+		r.weaknesses.add(d, service, cost, feed)
 	}
 }
 
@@ -101,22 +190,52 @@ func (r *Report) addCluster(cluster fact.Cluster) {
 	}
 }
 
-// finish works out what depends on the whole window.
-func (r *Report) finish(feeds []projection.Feed, pulseGap time.Duration) {
-	if r.misdated > 0 {
-		r.Window += " It leaves out " + plural(r.misdated, "lost Node") + " dated in the future, which `nodefall episodes` lists."
+func (r *Report) addInput(input Input) {
+	if !slices.Contains(r.Inputs, input) {
+		r.Inputs = append(r.Inputs, input)
 	}
-	for _, feed := range feeds {
-		r.addCluster(feed.Cluster)
+}
+
+// finish works out what depends on the whole window.
+func (r *Report) finish() {
+	r.To = r.current.To
+	if r.misdated > 0 {
+		r.Window += " It leaves out " + plural(r.misdated, "lost Node") + " dated in the future, which `" + r.listingCommand() + "` lists."
 	}
 	slices.SortFunc(r.Clusters, func(a, b fact.Cluster) int { return cmp.Compare(a.String(), b.String()) })
-	r.findGaps(feeds, pulseGap)
+	slices.Sort(r.Inputs)
+	r.Gaps = r.current.gapsOf(r.options.PulseGap, r.feeds...)
+	r.Caveats = append(r.Caveats, r.gapCaveats()...)
 	r.Forced.finish(len(r.Caveats) == 0)
 	r.Voluntary.finish(len(r.Caveats) == 0)
-	r.DrainsUnseen = []fact.Cluster{}
-	for _, feed := range feeds {
-		if feed.Source == fact.FromLog && !slices.ContainsFunc(r.Voluntary.ByCluster, func(c Count) bool { return c.Name == feed.Cluster.String() }) {
-			r.DrainsUnseen = append(r.DrainsUnseen, feed.Cluster)
-		}
+
+	r.Totals = r.finishPeriod(r.current, len(r.Caveats) == 0)
+	if r.previous != nil {
+		hadGaps := len(r.previous.gapsOf(r.options.PulseGap, r.feeds...)) > 0 || countPulseless(r.feeds) > 0
+		r.Before = r.finishPeriod(r.previous, !hadGaps && r.isKept(r.previous.From))
 	}
+	r.listServices()
+	r.giveServicesSignals()
+	r.Changes = r.weaknesses.ranked()
+	r.Hotspots = r.current.hotspots()
+	r.Forced.Rates = r.rates(func(p *period) lossCounts { return p.forced })
+	r.Voluntary.Rates = r.rates(func(p *period) lossCounts { return p.voluntary })
+	r.Doubts = r.explainDoubts()
+	r.findUnseenDrains()
+}
+
+func (r *Report) finishPeriod(p *period, hasAllLosses bool) *Figures {
+	p.finish(hasAllLosses && len(r.BlindSpots) == 0, r.options.Prices)
+	p.Figures.WatchedShare, _ = p.watchedShares(r.options.PulseGap, r.feeds)
+	if len(r.feeds) == 0 || len(p.gapsOf(r.options.PulseGap, r.feeds...)) > 0 {
+		p.Figures.NodeHoursComplete = false
+	}
+	return &p.Figures
+}
+
+func (r *Report) listingCommand() string {
+	if r.Source == Exported {
+		return "nodefall replay"
+	}
+	return "nodefall episodes"
 }

@@ -27,8 +27,10 @@ type Tally struct {
 	ByPool        Counts `json:"byPool"`
 	ByMachineType Counts `json:"byMachineType"`
 	ByCluster     Counts `json:"byCluster"`
+	Rates         []Rate `json:"rates"`
 
 	// Workloads are the user workloads that were hit: services first, then most often first.
+	// These three count episodes, so an outage in two zones is in each. The report's Services count it once.
 	Workloads []*Workload `json:"workloads"`
 	Recovery  Recovery    `json:"recovery"`
 	Rules     []Advice    `json:"rules"`

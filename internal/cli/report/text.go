@@ -7,36 +7,38 @@ import (
 	"unicode/utf8"
 )
 
-func verbatim(text string) string { return text }
-
 // WriteText writes the report for a terminal.
 func (r *Report) WriteText(w io.Writer) error {
 	var out strings.Builder
 	p := r.page()
-	fmt.Fprintf(&out, "%s\n%s\n", p.Title, p.Window)
-	if len(p.Clusters.Names) > 0 {
-		fmt.Fprintf(&out, "Clusters: %s\n", p.Clusters.format(verbatim, verbatim))
-	}
-	for _, h := range p.Headlines {
-		fmt.Fprintf(&out, "\n%s: %s\n", h.Kind, h.Losses)
-		for _, line := range h.Lines {
-			indent(&out, strings.TrimSpace(line.Text+" "+line.Which.format(verbatim, verbatim)))
-		}
-	}
-	if len(p.Caveats) > 0 {
-		fmt.Fprintf(&out, "\n%s\n", strings.Join(p.Caveats, "\n"))
+	fmt.Fprintf(&out, "%s\n%s\n\n%s\n", p.Title, p.Scope, p.Verdict.Headline)
+	for _, line := range p.Verdict.Lines {
+		indent(&out, line.String())
 	}
 	for _, s := range p.Sections {
 		fmt.Fprintf(&out, "\n%s\n%s\n", s.Title, strings.Repeat("=", len(s.Title)))
-		for _, part := range s.Parts {
-			fmt.Fprintf(&out, "\n%s\n", part.Title)
-			indent(&out, part.Lead)
-			indent(&out, part.textTable()...)
-			indent(&out, part.Notes...)
+		for i, part := range s.Parts {
+			if i > 0 {
+				out.WriteString("\n")
+			}
+			part.writeText(&out)
 		}
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+func (p part) writeText(out *strings.Builder) {
+	if len(p.Title) > 0 {
+		fmt.Fprintln(out, p.Title)
+	}
+	for _, line := range p.Lines {
+		indent(out, line.String())
+	}
+	indent(out, p.textTable()...)
+	for _, note := range p.Notes {
+		indent(out, note.String())
+	}
 }
 
 func indent(out *strings.Builder, lines ...string) {
@@ -47,34 +49,49 @@ func indent(out *strings.Builder, lines ...string) {
 	}
 }
 
-// textTable pads by hand, because a tabwriter cannot align words left and numbers right.
-func (p part) textTable() (lines []string) {
+// textTable pads by hand, because a tabwriter cannot align words left and numbers right. A sentence goes under its row.
+func (p part) textTable() []string {
 	if len(p.Rows) == 0 {
 		return nil
 	}
-	grid, widths := make([][]string, 1+len(p.Rows)), make([]int, len(p.Columns))
+	lines, below := make([]string, 1+len(p.Rows)), make([]string, 1+len(p.Rows))
 	for i, column := range p.Columns {
-		grid[0] = append(grid[0], strings.ToUpper(column.Title))
-		for j, row := range p.Rows {
-			grid[1+j] = append(grid[1+j], row[i].format(verbatim, verbatim))
+		values, asides := []string{strings.ToUpper(column.Title)}, []string{""}
+		for _, row := range p.Rows {
+			values, asides = append(values, row.Cells[i].Value.String()), append(asides, row.Cells[i].aside())
 		}
-		for _, row := range grid {
-			widths[i] = max(widths[i], utf8.RuneCountInString(row[i]))
+		if column.Style == sentence {
+			copy(below[1:], values[1:])
+			continue
+		}
+		valueWidth, asideWidth := -widest(values), widest(asides)
+		if column.Style == number {
+			valueWidth = -valueWidth
+		}
+		for j := range lines {
+			lines[j] += fmt.Sprintf("%*s%-*s  ", valueWidth, values[j], asideWidth, asides[j])
 		}
 	}
-	for j, row := range grid {
-		line, below := "", ""
-		for i, column := range p.Columns {
-			switch {
-			case column.Style == number:
-				line += fmt.Sprintf("%*s  ", widths[i], row[i])
-			case column.Style == words:
-				line += fmt.Sprintf("%-*s  ", widths[i], row[i])
-			case j > 0:
-				below = "  " + row[i]
-			}
+	var table []string
+	for j, line := range lines {
+		table = append(table, strings.TrimRight(line, " "))
+		if below[j] != "" {
+			table = append(table, "  "+below[j])
 		}
-		lines = append(lines, strings.TrimRight(line, " "), below)
 	}
-	return lines
+	return table
+}
+
+func (c cell) aside() string {
+	if c.Aside == "" {
+		return ""
+	}
+	return " (" + c.Aside + ")"
+}
+
+func widest(texts []string) (width int) {
+	for _, text := range texts {
+		width = max(width, utf8.RuneCountInString(text))
+	}
+	return width
 }

@@ -40,9 +40,8 @@ type Workload struct {
 	SharedNodes []string      `json:"sharedNodes,omitempty"`
 	Rules       []advice.Name `json:"rules,omitempty"`
 
-	// emptied is the same workload in only the episodes that left it with nothing.
-	emptied     *Workload
-	lastEpisode string
+	// hasVerdict also holds for an operator's Pods, whose kind does not show that they are a service.
+	hasVerdict bool
 }
 
 // slowest is the worst recovery in seconds, for ranking: longest if it is not back.
@@ -82,18 +81,14 @@ func (t *Tally) addWorkloads(e episode.Episode) {
 		if row.Class != workload.User {
 			continue
 		}
-		w := t.workload(Identity{e.ClusterID(), row.Namespace, row.Kind, row.Name})
-		w.add(e, row)
-		if row.Emptied() {
-			w.emptied.add(e, row)
-		}
+		t.workload(Identity{e.ClusterID(), row.Namespace, row.Kind, row.Name}).add(e, row)
 		t.Recovery.add(row)
 	}
 }
 
 func (t *Tally) workload(id Identity) *Workload {
 	if t.workloadOf[id] == nil {
-		t.workloadOf[id] = &Workload{Identity: id, emptied: &Workload{Identity: id}}
+		t.workloadOf[id] = &Workload{Identity: id}
 		t.Workloads = append(t.Workloads, t.workloadOf[id])
 	}
 	return t.workloadOf[id]
@@ -110,10 +105,12 @@ func (t *Tally) finishWorkloads() {
 }
 
 func (w *Workload) add(e episode.Episode, row workload.Row) {
-	w.Episodes, w.Lost, w.lastEpisode = w.Episodes+1, w.Lost+row.Lost, e.ShortID
+	w.Episodes++
+	w.Lost += row.Lost
 	if row.Service == nil {
 		return
 	}
+	w.hasVerdict = true
 	if row.Emptied() && row.Complete {
 		w.AtZero = append(w.AtZero, e.ShortID)
 		w.Rules = slices.Compact(slices.Sorted(slices.Values(append(w.Rules, row.Rules...))))
@@ -177,11 +174,4 @@ func (t *Tally) advise() {
 	for _, name := range slices.Sorted(maps.Keys(services)) {
 		t.Rules = append(t.Rules, Advice{Rule: name, Fix: name.Fix(), Services: services[name]})
 	}
-}
-
-// having returns the workloads with a count above zero, the highest first.
-func (t *Tally) having(count func(*Workload) int) []*Workload {
-	found := slices.DeleteFunc(slices.Clone(t.Workloads), func(w *Workload) bool { return count(w) == 0 })
-	slices.SortStableFunc(found, func(a, b *Workload) int { return cmp.Compare(count(b), count(a)) })
-	return found
 }
