@@ -51,7 +51,7 @@ fuzz:
 histories:
 	@test -n "$(HISTORIES)" || { echo "Name a new folder: make histories HISTORIES=NAME" >&2; exit 2; }
 	@test ! -e "tests/testdata/histories/$(HISTORIES)" || { echo "tests/testdata/histories/$(HISTORIES) exists, and is never recorded over: choose a new name" >&2; exit 2; }
-	go test -count 1 -run '^TestStories$$' ./tests -record "$(HISTORIES)"
+	go test -count 1 -tags slow -run '^(TestStories|TestTwoWorkersAndTwoRunsPostOneReport)$$' ./tests -record "$(HISTORIES)"
 
 # docs/releasing.md has these targets and their variables.
 RELEASE_TOOL = go run ./internal/dev/release --version "$$VERSION" --platforms "$$PLATFORMS" --output "$${DIST:-dist}"

@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"github.com/nodefall/nodefall/internal/app/metrics"
+	"github.com/nodefall/nodefall/internal/cli/report"
 	"github.com/nodefall/nodefall/internal/core/alarm"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/ingest"
@@ -36,6 +37,10 @@ type Activities struct {
 	Log         *slog.Logger
 	// Meter is nil if no Prometheus is set.
 	Meter *measure.Meter
+	// ReportOptions lack the window and the clusters, which each report sets.
+	ReportOptions report.Options
+	// Installation tells our reports from those of another nodefall.
+	Installation string
 	// Wake signals other workflows.
 	Wake func(context.Context, []ingest.Wake) error
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"sync"
 	"testing"
 	"time"
 
@@ -184,26 +185,35 @@ func (r *rig) serveStory(name string) *scene {
 // TestStories checks that a history made by today's code replays, and with -record saves it.
 func TestStories(t *testing.T) {
 	t.Parallel()
-	host, err := os.Hostname()
-	require.NoError(t, err)
-	folder := filepath.Join("testdata/histories", *record)
-	if *record != "" {
-		require.NoError(t, os.Mkdir(folder, 0o755), "saved histories are never recorded over: choose a new name")
-	}
 	for name, play := range stories {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, parts{})
 			id := play(r, r.serveStory(name))
 			r.awaitClosed(id)
-			require.NoError(t, newReplayer().ReplayWorkflowHistory(quiet, r.history(id, "")))
-			if *record == "" {
-				return
-			}
-			saved, err := temporalproto.CustomJSONMarshalOptions{Indent: " "}.Marshal(r.history(id, ""))
-			require.NoError(t, err)
-			saved = regexp.MustCompile(`([@"])`+regexp.QuoteMeta(host)+`([@:"])`).ReplaceAll(saved, []byte("${1}recorder$2"))
-			require.NoError(t, os.WriteFile(filepath.Join(folder, name+".json"), saved, 0o644))
+			r.checkHistory(name, id)
 		})
 	}
+}
+
+var makeRecordFolder = sync.OnceValues(func() (string, error) {
+	folder := filepath.Join("testdata/histories", *record)
+	return folder, os.Mkdir(folder, 0o755)
+})
+
+// checkHistory replays a closed workflow's history, and with -record saves it under the name.
+func (r *rig) checkHistory(name, workflowID string) {
+	history := r.history(workflowID, "")
+	require.NoError(r.tb, newReplayer().ReplayWorkflowHistory(quiet, history))
+	if *record == "" {
+		return
+	}
+	folder, err := makeRecordFolder()
+	require.NoError(r.tb, err, "saved histories are never recorded over: choose a new name")
+	host, err := os.Hostname()
+	require.NoError(r.tb, err)
+	saved, err := temporalproto.CustomJSONMarshalOptions{Indent: " "}.Marshal(history)
+	require.NoError(r.tb, err)
+	saved = regexp.MustCompile(`([@"])`+regexp.QuoteMeta(host)+`([@:"])`).ReplaceAll(saved, []byte("${1}recorder$2"))
+	require.NoError(r.tb, os.WriteFile(filepath.Join(folder, name+".json"), saved, 0o644))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/nodefall/nodefall/activities"
 	"github.com/nodefall/nodefall/internal/ingest/unfinished"
+	"github.com/nodefall/nodefall/internal/notify/outbox"
 	"github.com/nodefall/nodefall/workflows"
 )
 
@@ -68,6 +70,9 @@ func (w *Worker) isWanted(workflow unfinished.Workflow) bool {
 	if workflow.Kind == unfinished.Silence && w.activities.Now().Sub(workflow.Since) > workflows.SilenceLimit {
 		return false
 	}
+	if workflow.Kind == unfinished.PostReport && strings.HasPrefix(workflow.ID, outbox.ReportPrefix+w.activities.Installation+"/") {
+		return true // It may cover no cluster.
+	}
 	return w.isOurs(workflow.Cluster)
 }
 
@@ -97,9 +102,12 @@ func (w *Worker) report(lost []unfinished.Workflow) {
 func (w *Worker) restart(ctx context.Context, all []unfinished.Workflow) (failures error) {
 	for _, workflow := range all {
 		var err error
-		if workflow.Kind == unfinished.Silence {
+		switch workflow.Kind {
+		case unfinished.Silence:
 			err = w.startSilence(ctx, activities.Silence{Cluster: workflow.Cluster, Since: workflow.Since})
-		} else {
+		case unfinished.PostReport:
+			err = w.startPostingReport(ctx, workflow.ID)
+		default:
 			err = w.signaller.Restart(ctx, workflow)
 		}
 		if ctx.Err() != nil {

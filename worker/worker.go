@@ -44,6 +44,10 @@ type Worker struct {
 	router                        route.Router
 	silenceAfter, shutdownTimeout time.Duration
 	clusterWait                   time.Duration
+
+	// reportSchedule is zero if no report is wanted.
+	reportSchedule activities.ReportSchedule
+	channels       []string
 }
 
 // New returns a worker on open connections.
@@ -68,6 +72,8 @@ func New(s *store.Store, temporal client.Client, settings *config.Settings, m *m
 		silenceAfter:    settings.SilenceAfter.Get(),
 		clusterWait:     settings.ClusterWait.Get(),
 		shutdownTimeout: settings.ShutdownTimeout.Get(),
+		reportSchedule:  reportScheduleOf(settings),
+		channels:        settings.Channels(),
 		activities: &activities.Activities{
 			Store:       s,
 			Projector:   ingest.Projector{Store: s, Options: settings.IngestOptions()},
@@ -82,6 +88,9 @@ func New(s *store.Store, temporal client.Client, settings *config.Settings, m *m
 			Metrics:     m,
 			Log:         log,
 			Wake:        signaller.Wake,
+
+			Installation:  installationOf(settings),
+			ReportOptions: settings.ReportOptions(),
 		},
 	}
 }
@@ -93,12 +102,7 @@ func (w *Worker) InNamespace(namespace string) *Worker {
 }
 
 // isOurs includes the losses of no known cluster in our clusters' projects.
-func (w *Worker) isOurs(cluster fact.Cluster) bool {
-	if cluster.IsUnknown() {
-		return w.router.AdmitsProject(cluster.Project)
-	}
-	return w.router.Ours(cluster)
-}
+func (w *Worker) isOurs(cluster fact.Cluster) bool { return w.router.Owns(cluster) }
 
 // RegisterWorkflows registers every workflow, with a worker or with a replayer of saved histories.
 func RegisterWorkflows(registry interface{ RegisterWorkflow(any) }) {
@@ -108,6 +112,8 @@ func RegisterWorkflows(registry interface{ RegisterWorkflow(any) }) {
 	registry.RegisterWorkflow(workflows.Signals)
 	registry.RegisterWorkflow(workflows.Resolve)
 	registry.RegisterWorkflow(workflows.Silence)
+	registry.RegisterWorkflow(workflows.Report)
+	registry.RegisterWorkflow(workflows.PostReport)
 }
 
 // Run works until ctx ends, and then lets the activities in hand finish.
@@ -124,6 +130,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	maintenance.Go(func() { w.keepSweepingVMs(running) })
 	maintenance.Go(func() { w.keepExpiringLeftovers(running) })
 	maintenance.Go(func() { w.keepDailyTotals(running) })
+	maintenance.Go(func() { w.keepReportSchedule(running) })
 	maintenance.Wait()
 	poller.Stop()
 	if ctx.Err() == nil {

@@ -131,7 +131,8 @@ func (s *stage) newActivities(settings *config.Settings, slackURL string) *activ
 		Store: db, Projector: ingest.Projector{Store: db, Options: ingestOptions}, Now: s.now, Log: log, Metrics: m,
 		Pager: paging.Sender{Store: db, Receivers: settings.OpenReceivers(), Renderer: settings.Renderer(), Now: s.now, Log: log, Observe: m.ReceiverCall},
 		Rules: settings.Rules(), Policy: settings.AlarmPolicy(), Renderer: settings.Renderer(), QuietPeriod: settings.QuietPeriod.Get(),
-		Wake: func(context.Context, []ingest.Wake) error { return nil }, // The workflow is alone.
+		ReportOptions: settings.ReportOptions(),
+		Wake:          func(context.Context, []ingest.Wake) error { return nil }, // The workflow is alone.
 		Sender: &delivery.Sender{
 			Options: deliveryOptions, Store: db, Log: log, FirstPost: func(float64) {},
 			Slack: slack.New(slack.Options{APIURL: slackURL, Token: slackstandin.Token}),

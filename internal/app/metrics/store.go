@@ -26,7 +26,7 @@ var (
 	storeUp        = prometheus.NewDesc("nodefall_store_up", "Whether the store answered this scrape.", nil, nil)
 	feedLag        = prometheus.NewDesc("nodefall_feed_lag_seconds", "Age of a cluster's newest fact or pulse.", []string{"cluster"}, nil)
 	clusterTrusted = prometheus.NewDesc("nodefall_cluster_trusted", "Whether a cluster was bootstrapped and its feed has had no gap since.", []string{"cluster"}, nil)
-	episodesBehind = prometheus.NewDesc("nodefall_episodes_behind", "Slack messages, of episodes and incidents, that are not up to date.", nil, nil)
+	episodesBehind = prometheus.NewDesc("nodefall_episodes_behind", "Slack messages, of episodes, incidents and reports, that are not up to date.", nil, nil)
 	pagesFailing   = prometheus.NewDesc("nodefall_pages_failing", "Pages that a receiver is failing to take, or that were missed or left open in the last hour.", []string{"receiver", "state"}, nil)
 )
 

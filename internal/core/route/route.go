@@ -35,6 +35,14 @@ func (r Router) Ours(cluster fact.Cluster) bool {
 	return len(r.Only) == 0 || slices.ContainsFunc(r.Only, cluster.Matches)
 }
 
+// Owns is Ours, but includes the losses of no known cluster in our clusters' projects.
+func (r Router) Owns(cluster fact.Cluster) bool {
+	if cluster.IsUnknown() {
+		return r.AdmitsProject(cluster.Project)
+	}
+	return r.Ours(cluster)
+}
+
 // CouldBeOurs reports whether the allow-list admits a cluster that could hold a lost VM.
 func (r Router) CouldBeOurs(loss fact.Fact) bool {
 	return len(r.Only) == 0 || slices.ContainsFunc(r.Only, func(c fact.Cluster) bool { return couldHold(c, loss) })

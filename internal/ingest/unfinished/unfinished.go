@@ -19,14 +19,15 @@ type Kind string
 
 // The kinds of workflow that are rebuilt. Dips starts a cluster's Signals.
 const (
-	Episode  Kind = "Episode"
-	Dips     Kind = "Dips"
-	Incident Kind = "Incident"
-	Silence  Kind = "Silence"
+	Episode    Kind = "Episode"
+	Dips       Kind = "Dips"
+	Incident   Kind = "Incident"
+	Silence    Kind = "Silence"
+	PostReport Kind = "PostReport"
 )
 
 // Kinds lists them.
-var Kinds = []Kind{Episode, Dips, Incident, Silence}
+var Kinds = []Kind{Episode, Dips, Incident, Silence, PostReport}
 
 // Workflow is what it takes to start one again.
 type Workflow struct {
@@ -118,6 +119,8 @@ func ofMessages(ctx context.Context, list func(context.Context) ([]outbox.Entry,
 			found = append(found, Workflow{Kind: Incident, ID: e.Incident, Cluster: e.Cluster})
 		case e.IsSilence():
 			found = append(found, Workflow{Kind: Silence, ID: e.ID, Cluster: e.Cluster, Since: e.Since})
+		case e.IsReport():
+			found = append(found, Workflow{Kind: PostReport, ID: e.ID, Cluster: e.Cluster})
 		case e.IsEpisode():
 			found = append(found, Workflow{Kind: Episode, ID: e.ID, Cluster: e.Cluster})
 		}

@@ -123,6 +123,9 @@ func outgoingMessage(e *outbox.Entry, kind outbox.MessageKind) slack.Message {
 	if e.Incident != "" {
 		m.ID, m.EventType = e.Incident, slack.IncidentEvent
 	}
+	if e.IsReport() {
+		m.EventType = slack.ReportEvent
+	}
 	if reply := e.Reply(kind); kind != outbox.Main && reply != nil {
 		m.Key += "-" + string(kind)
 		m.Content = reply.Content

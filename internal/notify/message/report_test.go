@@ -41,8 +41,8 @@ func badWeek() message.Report {
 		{Cluster: prod, Name: "data/cache", Outages: 1, Complete: true},
 	}
 	r.Changes = []message.ReportChange{
-		{Kind: "shared-node", Title: "Spread replicas over Nodes", Evidence: r.Services[0], OfOutages: 3},
-		{Kind: "image-pull", Title: "Mend the image pulls", Evidence: r.Services[2], OfOutages: 1},
+		{Kind: "shared-node", Title: "Keep replicas off one Node", Evidence: r.Services[0], OfOutages: 3},
+		{Kind: "image-pull", Title: "Make images pullable on a new Node", Evidence: r.Services[2], OfOutages: 1},
 	}
 	r.ForcedLosses, r.VoluntaryLosses = 1204, 40
 	r.Saving = &message.ReportSaving{Amount: 1234567.8, Currency: "KRW", Complete: true}

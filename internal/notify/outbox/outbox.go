@@ -11,7 +11,7 @@ import (
 	"github.com/nodefall/nodefall/internal/core/projection"
 )
 
-// Entry is the delivery record of one message: an episode's, a silence's, or an incident's in one channel.
+// Entry is the delivery record of one message: an episode's, a silence's, a report's, or an incident's in one channel.
 type Entry struct {
 	ID      string       `json:"id"`
 	Cluster fact.Cluster `json:"cluster"`
@@ -66,6 +66,14 @@ func (e *Entry) IsSilence() bool { return strings.HasPrefix(e.ID, SilencePrefix)
 
 // IsOpenSilence reports whether the notice has yet to get its only revision, which says that the feed is back.
 func (e *Entry) IsOpenSilence() bool { return e.IsSilence() && e.Desired == 1 }
+
+// ReportPrefix starts the ID of a scheduled report.
+const ReportPrefix = "report/"
+
+// IsReport tells a report's entry from the others. Its Cluster is the first of those that it covers, if there is one.
+func (e *Entry) IsReport() bool {
+	return strings.HasPrefix(e.ID, ReportPrefix) && !e.IsEpisode() && e.Incident == ""
+}
 
 // Revise sets what we want to say. The desired revision rises only if the message changed.
 func (e *Entry) Revise(draft Draft, suppressed State) {

@@ -16,6 +16,7 @@ type EventType string
 const (
 	EpisodeEvent  EventType = "nodefall_episode"
 	IncidentEvent EventType = "nodefall_incident"
+	ReportEvent   EventType = "nodefall_report"
 )
 
 // Message is a message on its way to Slack, with the marks that let us find it again.
