@@ -3,7 +3,11 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"html"
+	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -62,10 +66,71 @@ func TestReportFormats(t *testing.T) {
 
 func TestReportRefusesWrongCallsAndAMissingStore(t *testing.T) {
 	missing := "sqlite:" + filepath.Join(t.TempDir(), "typo.db")
-	for _, args := range [][]string{{"--since", "soon"}, {"--since", "0"}, {"-o", "pdf"}, {"--snapshot", "cluster.json"}} {
+	for _, args := range [][]string{
+		{"--since", "soon"}, {"--since", "0"}, {"-o", "pdf"}, {"--snapshot", "cluster.json"},
+		{"--since", "1d", "--until", "2d"}, {"--table", "rates"}, {"-o", "csv", "--table", "all"}, {"-n", "shop/web"}, {"--service", "a/b/c"}, {"--service", "["},
+	} {
 		assert.Equal(t, 2, nodefall(t, append([]string{"report", "--store", missing}, args...)...).code, args)
 	}
 	got := nodefall(t, "report", "--store", missing)
 	assert.Equal(t, 1, got.code)
 	assert.Contains(t, got.stderr, "no store at")
+}
+
+func TestReportsTimeAtZeroAgreesWithTheRecordingsTruth(t *testing.T) {
+	folder := filepath.Dir(outageLogs)
+	var truth struct {
+		Zeros []struct {
+			Service  string
+			From, To time.Time
+		}
+	}
+	data, err := os.ReadFile(filepath.Join(folder, "truth.json"))
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(data, &truth))
+
+	for _, snapshot := range []string{"snapshot.json.gz", "snapshot-after.json.gz"} {
+		r := reportOf(t, nodefall(t, "report", outageLogs, "--snapshot", filepath.Join(folder, snapshot), "-o", "json"))
+		want, zeros, removed := map[string]float64{}, map[string]float64{}, map[string]bool{}
+		for _, zero := range truth.Zeros {
+			want[zero.Service] += zero.To.Sub(zero.From).Seconds()
+			zeros[zero.Service]++
+			removed[zero.Service] = zero.To.IsZero()
+		}
+		for _, s := range r.Services {
+			name := s.Namespace + "/" + s.Service
+			if !removed[name] {
+				assert.InDelta(t, want[name], s.SecondsAtZero, 10*zeros[name], "%s with %s", name, snapshot)
+			}
+			p := s.Phases
+			assert.InDelta(t, s.SecondsShort, p.NoReplacement+p.WaitingForNode+p.Starting+p.BecomingReady, float64(2+s.Dips), name)
+			delete(want, name)
+		}
+		assert.Empty(t, want, "every service that went to zero has a row")
+		assert.Equal(t, 10, r.Totals.Outages, "one that three episodes share is one case")
+	}
+}
+
+func TestReportOnFilesNamesItsSourceAndAdvisesNoCommandOfTheStore(t *testing.T) {
+	for source, args := range map[string][]string{
+		"an API server's audit log": {"../../tests/testdata/karpenter/audit.jsonl.gz", "--cluster", "lab"},
+		"Cloud Logging":             {outageLogs},
+	} {
+		for _, format := range []string{"text", "html"} {
+			got := html.UnescapeString(nodefall(t, append([]string{"report", "-o", format}, args...)...).stdout)
+			assert.Contains(t, got, "Source: "+source)
+			assert.Equal(t, source == "Cloud Logging", strings.Contains(got, "Cloud Logging"))
+			assert.NotRegexp(t, `nodefall (episodes|incidents|doctor|bootstrap|repair)|live log feed`, got)
+		}
+	}
+}
+
+func TestTheCommandThatAReportAdvisesTellsTheOutage(t *testing.T) {
+	text := nodefall(t, "report", outageLogs, "--service", "ledger/db", "--timezone", "Asia/Seoul").stdout
+	command := regexp.MustCompile(`nodefall (why .*) FILE\.\.\.`).FindStringSubmatch(text)
+	require.NotNil(t, command, text)
+	assert.Contains(t, nodefall(t, append(strings.Fields(command[1]), outageLogs)...).stdout, "At zero for 55 s")
+
+	address, id := storeWithIncident(t)
+	assert.Contains(t, nodefall(t, "report", "--store", address).stdout, "In full: nodefall incidents "+id)
 }

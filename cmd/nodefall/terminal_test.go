@@ -26,6 +26,7 @@ func TestNoCommandLetsANameActOnTheTerminal(t *testing.T) {
 		{"report", logs},
 		{"report", logs, "-o", "markdown"},
 		{"report", logs, "-o", "html"},
+		{"report", logs, "-o", "csv"},
 		{"why", "api", logs},
 		{"check", manifest},
 		{"check", manifest, "-o", "sarif"},

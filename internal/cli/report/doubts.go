@@ -61,6 +61,9 @@ func (r *Report) explainDoubts() []string {
 	if slices.ContainsFunc(r.feeds, lacksOlderNodes) {
 		why[projection.NotBootstrapped] = true
 	}
+	if r.current.unreadableNodes > 0 {
+		why[projection.Unreadable] = true
+	}
 	if len(r.SnapshotLimits) > 0 {
 		delete(why, projection.NotBootstrapped) // They say it already.
 	}

@@ -11,10 +11,11 @@ import (
 	"github.com/nodefall/nodefall/internal/core/projection"
 )
 
-// These bound the outages that are told one by one. One service must not take every place.
+// These bound the outages that are told one by one. Neither one service nor the single replicas may take every place.
 const (
-	topOutages           = 5
-	topOutagesPerService = 2
+	topOfSeveralReplicas = 5
+	topOfSingleReplicas  = 2
+	topOfOneService      = 2
 )
 
 // Outage is one dip that broke its service's rule. Its seconds are those within the window.
@@ -55,26 +56,37 @@ func (r *Report) addOutage(d *dip.Dip, cost dip.Cost, feed *projection.Feed) {
 	r.Outages = append(r.Outages, o)
 
 	top := topOutage{Outage: o, service: serviceIDOf(d), dipID: d.Tracking.ID, priority: r.options.isPriority(d.Namespace), removed: d.End == dip.Removed}
-	if place, _ := slices.BinarySearchFunc(r.top, top, compareOutages); place < topOutages {
-		top.plot = dipplot.Of(d, d.SeenUntil(feed), r.zone())
-		r.top = trimOutages(slices.Insert(r.top, place, top))
+	place, _ := slices.BinarySearchFunc(r.top, top, compareOutages)
+	r.top = trimOutages(slices.Insert(r.top, place, top))
+	if place < len(r.top) && r.top[place].Outage == o {
+		r.top[place].plot = dipplot.Of(d, d.SeenUntil(feed), r.zone())
 	}
 }
 
-func trimOutages(ranked []topOutage) []topOutage {
-	seen := map[serviceID]int{}
-	ranked = slices.DeleteFunc(ranked, func(o topOutage) bool {
-		seen[o.service]++
-		return seen[o.service] > topOutagesPerService
-	})
-	return ranked[:min(len(ranked), topOutages)]
+func trimOutages(ranked []topOutage) (kept []topOutage) {
+	ofService := map[serviceID]int{}
+	several, single := topOfSeveralReplicas, topOfSingleReplicas
+	for _, o := range ranked {
+		places := &several
+		if o.isLone() {
+			places = &single
+		}
+		if *places > 0 && ofService[o.service] < topOfOneService {
+			*places--
+			ofService[o.service]++
+			kept = append(kept, o)
+		}
+	}
+	return kept
 }
+
+func (o topOutage) isLone() bool { return o.Wanted <= 1 && !o.priority }
 
 // compareOutages ranks as compareServices does.
 func compareOutages(a, b topOutage) int {
 	return cmp.Or(
 		trueFirst(a.priority, b.priority),
-		trueFirst(a.priority || a.Wanted > 1, b.priority || b.Wanted > 1),
+		trueFirst(!a.isLone(), !b.isLone()),
 		cmp.Compare(b.SecondsAtZero, a.SecondsAtZero),
 		cmp.Compare(b.SecondsShort, a.SecondsShort),
 		a.From.Compare(b.From),

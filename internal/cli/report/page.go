@@ -26,7 +26,7 @@ const (
 type page struct {
 	Title    string
 	Scope    prose.Phrase
-	Verdict  verdict
+	Verdict  opening
 	Sections []section
 }
 

@@ -15,8 +15,8 @@ const evidenceLines = 2
 // changeWords has, for each kind, what to do, what was seen, and how to do it.
 var changeWords = map[ChangeKind]struct{ title, seen, fix string }{
 	SingleReplica: {"Run a second replica", "its only replica was hit", advice.SingleReplica.Fix()},
-	SharedNode:    {"Keep replicas off one Node", "the lost replicas shared a Node", advice.SharedNode.Fix()},
-	AllOnSpot:     {"Keep a floor on standard Nodes", "every replica was on a Spot Node that went", advice.AllOnSpot.Fix()},
+	SharedNode:    {"Put replicas on different Nodes", "the lost replicas shared a Node", advice.SharedNode.Fix()},
+	AllOnSpot:     {"Keep a floor on standard Nodes", "every replica was on Spot", advice.AllOnSpot.Fix()},
 	DrainedTogether: {
 		"Slow the drains down", "drains took several replicas before one was replaced",
 		"Cover the service with a PodDisruptionBudget of maxUnavailable: 1, or lower the NodePool's disruption budget.",

@@ -11,8 +11,8 @@ import (
 // namedServices is how many services a line of the verdict names.
 const namedServices = 3
 
-// verdict is the answer for a reader who reads nothing else.
-type verdict struct {
+// opening is the verdict: the answer for a reader who reads nothing else.
+type opening struct {
 	Headline string
 	Tone     tone
 	Lines    []prose.Phrase
@@ -26,8 +26,8 @@ const (
 	unsure tone = "unsure"
 )
 
-func (r *Report) verdict() verdict {
-	v := verdict{Headline: capital(outageWords(r.Totals)) + ".", Tone: unsure}
+func (r *Report) verdict() opening {
+	v := opening{Headline: capital(outageWords(r.Totals)) + ".", Tone: unsure}
 	switch {
 	case r.Totals.Outages > 0:
 		v.Tone = bad

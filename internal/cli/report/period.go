@@ -62,9 +62,10 @@ type period struct {
 	forced, voluntary lossCounts
 	hours             map[fleet.Group]float64
 	// unmeasured is the longest part of the window whose Node-hours have expired for some cluster.
-	unmeasured time.Duration
-	services   map[serviceID]*Service
-	incidents  map[string]bool
+	unmeasured      time.Duration
+	unreadableNodes int
+	services        map[serviceID]*Service
+	incidents       map[string]bool
 
 	// doubts says why counts of Pods may be wrong.
 	doubts map[projection.CoverageGap]bool
@@ -168,8 +169,9 @@ func (p *period) addUsage(usage fleet.Usage, feed *projection.Feed) {
 		}
 	}
 	p.Figures.UntimedNodes += usage.Untimed
+	p.unreadableNodes += usage.Unreadable
 	p.unmeasured = max(p.unmeasured, usage.Missing)
-	if usage.Missing > 0 || lacksOlderNodes(*feed) {
+	if usage.Missing > 0 || usage.Unreadable > 0 || lacksOlderNodes(*feed) {
 		p.Figures.NodeHoursComplete = false
 	}
 }

@@ -178,7 +178,11 @@ func (r *Report) addDip(d *dip.Dip, feed *projection.Feed) {
 		r.previous.addDip(d, feed)
 	}
 	service, cost := r.current.addDip(d, feed)
-	if service != nil && d.Outage != "" {
+	if service == nil {
+		return
+	}
+	r.addCluster(d.ClusterID())
+	if d.Outage != "" {
 		r.addOutage(d, cost, feed)
 		r.weaknesses.add(d, service, cost, feed)
 	}

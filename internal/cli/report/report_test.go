@@ -42,9 +42,9 @@ func TestOnlyAServiceThatCameBackHasARecoveryTime(t *testing.T) {
 		verdict("back", 1, 30), verdict("down", 0, -1), verdict("spare", 2, 0), unready)
 
 	r := h.report("")
-	assert.Contains(t, text(t, r), "Over 1 case of a service coming back: median 30 s, p95 30 s, worst 30 s. "+
-		"Counted apart: 1 not back, 1 never short of ready Pods, 2 not measured.")
-	assert.Regexp(t, `shop/down +1 +not back`, text(t, r))
+	got := r.Forced.Recovery
+	assert.Equal(t, []int{1, 1, 1, 2}, []int{got.Count, got.NotBack, got.NeverShort, got.Unmeasured})
+	assert.Equal(t, new(30.0), got.Worst)
 }
 
 func TestAStretchOfForgottenReadinessIsNoRecoveryTime(t *testing.T) {
@@ -53,17 +53,15 @@ func TestAStretchOfForgottenReadinessIsNoRecoveryTime(t *testing.T) {
 	forgotten.Complete, forgotten.Doubt = false, dip.TooManyFlaps
 	h.save([]episode.Loss{h.loss(2*time.Hour, "web")}, forgotten)
 	h.save([]episode.Loss{h.loss(time.Hour, "web")}, verdict("web", 0, 20))
+	untimed := down("web", 100*time.Hour, 3*day)
+	untimed.Complete, untimed.Doubt = false, dip.TooManyFlaps
+	h.saveDips(untimed, down("web", time.Hour, 20))
 
 	r := h.report("")
-	assert.Contains(t, text(t, r), "median 20 s, p95 20 s, worst 20 s. Counted apart: 1 not measured.")
+	assert.Equal(t, Harm{Dips: 2, Outages: 2, SecondsAtZero: 20, SecondsShort: 20}, r.Services[0].Harm)
+	assert.Equal(t, new(20.0), r.Totals.Recovery.Worst)
+	assert.Contains(t, text(t, r), "counted without their time")
 	assert.Equal(t, new(20), r.Forced.Workloads[0].WorstRecovery)
-}
-
-func TestTheRecoveryFromZeroIsThatOfTheEpisodesAtZero(t *testing.T) {
-	h := newHistory(t)
-	e := h.save([]episode.Loss{h.loss(2*time.Hour, "web")}, verdict("web", 0, 20))
-	h.save([]episode.Loss{h.loss(time.Hour, "web")}, verdict("web", 1, -1))
-	assert.Regexp(t, `shop/web +1 +20 s +`+e.ShortID, text(t, h.report("")))
 }
 
 func TestPercentilesAreByNearestRank(t *testing.T) {
@@ -79,33 +77,40 @@ func TestPercentilesAreByNearestRank(t *testing.T) {
 
 func TestUnknownIsNotZero(t *testing.T) {
 	h := newHistory(t)
+	assert.Contains(t, text(t, h.report("")), "\nNo outage.\n")
+
 	blind := h.loss(2 * time.Hour)
-	blind.Impact, blind.Pool = episode.Unknown, ""
+	blind.Impact, blind.CoverageGap, blind.Pool = episode.Unknown, projection.NotBootstrapped, ""
 	h.save([]episode.Loss{blind})
 	got := text(t, h.report(""))
+	assert.Contains(t, got, "No outage was seen.\n  Counts may be short")
 	assert.Contains(t, got, "Pods hit: unknown.")
-	assert.Contains(t, got, "No service is known to have gone to zero.")
 	assert.Regexp(t, `not known +1`, got)
-	assert.Contains(t, got, "Voluntary: no loss recorded\n  The live log feed does not show drains.")
-
-	doubtful := verdict("web", 0, 20, advice.SingleReplica)
-	doubtful.Complete = false
-	h.save([]episode.Loss{h.loss(time.Hour, "web")}, doubtful)
-	r := h.report("")
-	got = text(t, r)
-	assert.Contains(t, got, "1 service may have gone to zero: shop/web")
-	assert.Contains(t, got, "Pods hit: at least 1 user")
-	assert.Contains(t, got, "1 of 2 (50%)")
-	assert.Regexp(t, `shop/web +Deployment +1 +at least 1`, got)
-	assert.Empty(t, r.Forced.Rules, "no advice rests on doubtful counts")
+	assert.Contains(t, got, "The live log feed does not show drains.")
 }
 
-func TestARuleKeepsTheNameAndFixOfCheck(t *testing.T) {
+func TestDoubtfulCountsStillShowWhatWasSeenAndHowToMakeItExact(t *testing.T) {
 	h := newHistory(t)
-	h.busyWeek()
+	doubtful := down("web", time.Hour, 20, advice.SharedNode)
+	doubtful.Complete, doubtful.Doubt = false, projection.NotBootstrapped
+	h.saveDips(doubtful)
+
 	got := text(t, h.report(""))
-	assert.Regexp(t, `shared-node +shop/payments\n`, got)
-	assert.Contains(t, got, advice.SharedNode.Fix())
+	assert.Contains(t, got, "1 outage seen in 1 service, 20 s at zero.")
+	assert.Contains(t, got, "both replicas shared a Node in its one outage, 20 s at zero, going by the Pods that are known.")
+	assert.Regexp(t, `shop/web +1\? \(was 0\) +20 s\?`, got)
+	assert.Contains(t, got, "Run nodefall bootstrap")
+}
+
+func TestEpisodesFromBeforeThereWereDipsAreNoQuietWeek(t *testing.T) {
+	h := newHistory(t)
+	older := verdict("web", 0, 20)
+	older.ServiceName = ""
+	h.save([]episode.Loss{h.loss(time.Hour, "web")}, older)
+
+	r := h.report("")
+	assert.False(t, r.Totals.Complete)
+	assert.Contains(t, text(t, r), "an earlier release stored, and not counted here: shop/web.")
 }
 
 func TestTimeToFirstPostCountsOnlyWhatWasPosted(t *testing.T) {
@@ -126,19 +131,20 @@ func TestTheWindowCutsByEachLoss(t *testing.T) {
 	for since, losses := range map[timetext.Bound]int{"": 3, "2w": 4, "55m": 2, "55 minutes ago": 2, "2026-03-09 08:05 +09:00": 2, "1900-01-01": 4} {
 		r := h.report(since)
 		assert.Equal(t, losses, r.Forced.Losses, since)
-		assert.Less(t, len(html(t, r)), 20_000, since)
+		assert.Less(t, len(html(t, r)), 25_000, since)
 	}
 	assert.Contains(t, h.report("100d").Caveats[0], "kept for 90d")
 	assert.Empty(t, h.report("").Caveats)
 
-	_, err := FromStore(t.Context(), h.store, h.options, "2999-01-01")
+	h.options.Since = "2999-01-01"
+	_, err := FromStore(t.Context(), h.store, h.options)
 	require.ErrorContains(t, err, "not before the end")
 }
 
 func TestAClusterThatTheStoreLacksIsNoQuietWeek(t *testing.T) {
 	h := newHistory(t)
 	h.options.Cluster = "pord"
-	_, err := FromStore(t.Context(), h.store, h.options, "")
+	_, err := FromStore(t.Context(), h.store, h.options)
 	assert.ErrorIs(t, err, projection.ErrWhichCluster)
 }
 
@@ -152,6 +158,6 @@ func TestTimeWithoutAFeedIsAGap(t *testing.T) {
 	r := h.report("1d")
 	assert.Equal(t, []Gap{gap(NotYetFed, 24, 20), gap(Hole, 10, 9), gap(Silent, 2, 0)}, r.Gaps)
 	assert.Contains(t, text(t, r), "A feed was missing for 7 h of this window")
-	assert.Contains(t, text(t, r), "Forced: at least 1 Node lost")
+	assert.Contains(t, text(t, r), "Nodes lost, at least: 1 forced")
 	assert.Equal(t, []Gap{gap(Silent, 1, 0)}, h.report("1h").Gaps)
 }

@@ -3,8 +3,8 @@ package report
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
-	"time"
 
 	"github.com/nodefall/nodefall/internal/cli/blindspot"
 	"github.com/nodefall/nodefall/internal/core/dip"
@@ -105,21 +105,31 @@ func (r *Report) stretchTo(losses []episode.Loss) {
 	}
 }
 
-// addStoredDips comes after the episodes, which may name clusters that have no feed.
-func (r *Report) addStoredDips(ctx context.Context, s *store.Store) error {
+// feedsOfDips also has those of the clusters that are known only from a list, or from their episodes.
+func (r *Report) feedsOfDips(ctx context.Context, s *store.Store) (map[fact.Cluster]*projection.Feed, error) {
 	feeds := map[fact.Cluster]*projection.Feed{}
 	for _, cluster := range r.Clusters {
-		feed, err := s.Feed(ctx, cluster)
-		if err != nil {
-			return err
+		feeds[cluster] = &projection.Feed{Cluster: cluster}
+	}
+	stored, err := s.Feeds(ctx)
+	for i, feed := range stored {
+		if r.options.Router.Ours(feed.Cluster) && r.options.coversStored(feed.Cluster) {
+			feeds[feed.Cluster] = &stored[i]
 		}
-		feeds[cluster] = &feed
+	}
+	return feeds, err
+}
+
+func (r *Report) addStoredDips(ctx context.Context, s *store.Store) error {
+	feeds, err := r.feedsOfDips(ctx, s)
+	if err != nil {
+		return err
 	}
 	// The dips just before the window must be kept out of the signals' usual values.
 	since := projection.Earliest(r.periods()[0].From, r.From.Add(-reading.Reach))
-	wanted := func(d dip.Dip) bool { return r.covers(&d) && !d.From.After(r.current.To.Add(time.Microsecond)) }
+	wanted := func(d dip.Dip) bool { return r.covers(&d) && !d.From.After(r.current.To) }
 	measured := newDipsToMeasure(r.options.Meter != nil)
-	err := s.WalkDipsByStart(ctx, r.Clusters, since, wanted, func(dips []dip.Dip) error {
+	err = s.WalkDipsByStart(ctx, slices.Collect(maps.Keys(feeds)), since, wanted, func(dips []dip.Dip) error {
 		if err := s.AttachSignals(ctx, dips); err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@
 package simulate
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -24,6 +25,8 @@ type Cluster struct {
 	Origin time.Time
 	// Upstream has calls written as audit.k8s.io events, which name no cluster.
 	Upstream bool
+	// MachineType is that of the Nodes that are created from now on. It is e2-standard-4 if empty.
+	MachineType string
 
 	entries [][]byte
 	serial  int
@@ -132,6 +135,7 @@ func encode(o object) []byte {
 type Node struct {
 	Name, UID, Zone string
 
+	machineType       string
 	cluster           *Cluster
 	created           time.Duration
 	cordoned, deleted bool
@@ -139,7 +143,7 @@ type Node struct {
 
 // Node creates a Node in the zone with the given letter. It is Spot unless its name says "standard".
 func (c *Cluster) Node(name, zone string, at time.Duration) *Node {
-	n := &Node{Name: name, UID: c.newUID(), Zone: c.Zone(zone), cluster: c, created: at}
+	n := &Node{Name: name, UID: c.newUID(), Zone: c.Zone(zone), machineType: cmp.Or(c.MachineType, "e2-standard-4"), cluster: c, created: at}
 	c.nodes = append(c.nodes, n)
 	c.call(at, n.kubelet(), "nodes.create", "nodes/"+name, nil, n.object())
 	return n
@@ -148,7 +152,7 @@ func (c *Cluster) Node(name, zone string, at time.Duration) *Node {
 func (n *Node) kubelet() string { return "system:node:" + n.Name }
 
 func (n *Node) object() object {
-	labels := object{"topology.kubernetes.io/zone": n.Zone, "node.kubernetes.io/instance-type": "e2-standard-4", "cloud.google.com/gke-nodepool": "standard"}
+	labels := object{"topology.kubernetes.io/zone": n.Zone, "node.kubernetes.io/instance-type": n.machineType, "cloud.google.com/gke-nodepool": "standard"}
 	if !strings.Contains(n.Name, "standard") {
 		labels["cloud.google.com/gke-nodepool"], labels["cloud.google.com/gke-spot"] = "spot", "true"
 	}
