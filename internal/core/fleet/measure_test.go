@@ -62,8 +62,8 @@ func (s *scene) create(uid string, at time.Duration) {
 	s.add(fact.FromLog, s.name, at, fact.Event{Kind: fact.NodeCreated, UID: uid, Node: &spotLabels})
 }
 
-func (s *scene) list(uid string, created time.Duration, labels fact.Node) {
-	s.add(fact.FromSnapshot, s.name, created, fact.Event{Kind: fact.NodeSeen, UID: uid, Node: &labels})
+func (s *scene) list(created time.Duration, labels fact.Node) {
+	s.add(fact.FromSnapshot, s.name, created, fact.Event{Kind: fact.NodeSeen, UID: "1", Node: &labels})
 }
 
 func (s *scene) delete(uid string, at time.Duration) {
@@ -74,8 +74,8 @@ func (s *scene) preempt(at time.Duration) {
 	s.add(fact.FromCompute, s.name, at, fact.Event{Kind: fact.NodeLost, Loss: &fact.Loss{Cause: fact.SpotPreemption, Zone: "b", Pool: "batch"}})
 }
 
-func (s *scene) observe(uid string, at time.Duration, loss fact.Loss) {
-	s.add(fact.FromLog, s.name, at, fact.Event{Kind: fact.NodeLost, UID: uid, Loss: &loss})
+func (s *scene) observe(at time.Duration, loss fact.Loss) {
+	s.add(fact.FromLog, s.name, at, fact.Event{Kind: fact.NodeLost, UID: "1", Loss: &loss})
 }
 
 // pod binds a Pod to the Node, and has it turn ready at each of some times.
@@ -136,10 +136,10 @@ func TestHowLongANodeRan(t *testing.T) {
 			s.preempt(2 * hour)
 			s.delete("1", 6*hour)
 		}, hour},
-		"seen down, and deleted late": {func(s *scene) { s.observe("1", 2*hour, fact.Loss{NotReady: true}); s.delete("1", 6*hour) }, hour},
-		"seen down, and back":         {func(s *scene) { s.observe("1", 2*hour, fact.Loss{NotReady: true, Back: origin.Add(3 * hour)}) }, 9 * hour},
-		"in a drain that goes on":     {func(s *scene) { s.observe("1", 2*hour, fact.Loss{Drain: &fact.Drain{}}) }, 9 * hour},
-		"stopped in a drain":          {func(s *scene) { s.observe("1", 2*hour, fact.Loss{Drain: &fact.Drain{Stopped: origin.Add(4 * hour)}}) }, 3 * hour},
+		"seen down, and deleted late": {func(s *scene) { s.observe(2*hour, fact.Loss{NotReady: true}); s.delete("1", 6*hour) }, hour},
+		"seen down, and back":         {func(s *scene) { s.observe(2*hour, fact.Loss{NotReady: true, Back: origin.Add(3 * hour)}) }, 9 * hour},
+		"in a drain that goes on":     {func(s *scene) { s.observe(2*hour, fact.Loss{Drain: &fact.Drain{}}) }, 9 * hour},
+		"stopped in a drain":          {func(s *scene) { s.observe(2*hour, fact.Loss{Drain: &fact.Drain{Stopped: origin.Add(4 * hour)}}) }, 3 * hour},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
@@ -157,9 +157,9 @@ func TestNodesThatTheFeedDidNotSeeBeingCreated(t *testing.T) {
 		play func(*scene)
 		want hours
 	}{
-		"listed":                {func(s *scene) { s.list("1", -50*hour, fact.Node{Zone: "c"}) }, hours{{Zone: "c", Capacity: fleet.Standard}: 10}},
-		"listed after the logs": {func(s *scene) { s.list("1", 11*hour, spotLabels) }, hours{}},
-		"serverless":            {func(s *scene) { s.list("1", 0, fact.Node{Serverless: true}) }, hours{}},
+		"listed":                {func(s *scene) { s.list(-50*hour, fact.Node{Zone: "c"}) }, hours{{Zone: "c", Capacity: fleet.Standard}: 10}},
+		"listed after the logs": {func(s *scene) { s.list(11*hour, spotLabels) }, hours{}},
+		"serverless":            {func(s *scene) { s.list(0, fact.Node{Serverless: true}) }, hours{}},
 		"only bound to":         {func(s *scene) { s.pod(web, hour, 2*hour) }, hours{}},
 		"only lost":             {func(s *scene) { s.preempt(hour) }, hours{}},
 		"only deleted":          {func(s *scene) { s.delete("1", 3*hour) }, hours{unknown: 3}},
@@ -186,7 +186,7 @@ func TestOnlyTheWatchedPartOfTheWindowCounts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
-			s.list("1", -50*hour, spotLabels)
+			s.list(-50*hour, spotLabels)
 			feed := s.feed()
 			c.change(feed)
 			assert.InDelta(t, c.hours, allHours(s.measureFrom(s, feed, between(-5*hour, 8*hour))), 1e-9)
