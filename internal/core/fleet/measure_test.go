@@ -138,7 +138,7 @@ func TestHowLongANodeRan(t *testing.T) {
 		}, hour},
 		"seen down, and deleted late": {func(s *scene) { s.observe(2*hour, fact.Loss{NotReady: true}); s.delete("1", 6*hour) }, hour},
 		"seen down, and back":         {func(s *scene) { s.observe(2*hour, fact.Loss{NotReady: true, Back: origin.Add(3 * hour)}) }, 9 * hour},
-		"in a drain that goes on":     {func(s *scene) { s.observe(2*hour, fact.Loss{Drain: &fact.Drain{}}) }, 9 * hour},
+		"in a drain that goes on":     {func(s *scene) { s.observe(5*hour, fact.Loss{Drain: &fact.Drain{}}) }, 9 * hour},
 		"stopped in a drain":          {func(s *scene) { s.observe(2*hour, fact.Loss{Drain: &fact.Drain{Stopped: origin.Add(4 * hour)}}) }, 3 * hour},
 	} {
 		t.Run(name, func(t *testing.T) {
