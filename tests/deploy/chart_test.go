@@ -150,6 +150,7 @@ func TestTheChartTakesWhatNodefallTakes(t *testing.T) {
 	for _, values := range []string{
 		`config: {subscription: "one, two"}`,
 		`config: {receivers: null, prometheus: null, timezone: null}`,
+		`config: {timezone: Asia/Seoul, report-schedule: "0 9 * * MON"}`,
 		`config: {silence-after: 0, services: [{match: "*/*", min-ready: 50%}], links: {logs: ""}}`,
 		`slack: {token: xoxb-1, tokenSecret: null}`,
 		`image: {repository: "registry:5000/nodefall"}`,
