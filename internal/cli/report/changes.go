@@ -24,6 +24,9 @@ const (
 	LostTogether    ChangeKind = "lost-together"
 )
 
+// prevents is false for a change that would only have cut an outage short.
+func (k ChangeKind) prevents() bool { return !slices.Contains(fact.Obstacles, fact.Obstacle(k)) }
+
 // chosenCauses are those of drains, which a PodDisruptionBudget can pace.
 var chosenCauses = []fact.Cause{fact.Consolidation, fact.Empty, fact.Drift, fact.Expiry, fact.ScaleDown, fact.Upgrade, fact.Manual}
 
@@ -58,6 +61,14 @@ type Evidence struct {
 	alwaysBoth bool
 }
 
+func outageTimeOf(d *dip.Dip, cost dip.Cost) OutageTime {
+	t := OutageTime{Outages: 1, SecondsAtZero: cost.SecondsAtZero, SecondsShort: cost.SecondsShort}
+	if !d.Complete {
+		t.Unsure = 1
+	}
+	return t
+}
+
 func (t *OutageTime) add(other OutageTime) {
 	t.Outages += other.Outages
 	t.SecondsAtZero += other.SecondsAtZero
@@ -77,10 +88,6 @@ func (w weaknesses) add(d *dip.Dip, service *Service, cost dip.Cost, feed *proje
 	if obstacle, found := d.MainObstacle(feed); found {
 		kinds = append(kinds, ChangeKind(obstacle))
 	}
-	taken := OutageTime{Outages: 1, SecondsAtZero: cost.SecondsAtZero, SecondsShort: cost.SecondsShort}
-	if !d.Complete {
-		taken.Unsure = 1
-	}
 	for _, kind := range kinds {
 		if w[kind] == nil {
 			w[kind] = map[*Service]*Evidence{}
@@ -89,7 +96,7 @@ func (w weaknesses) add(d *dip.Dip, service *Service, cost dip.Cost, feed *proje
 			w[kind][service] = &Evidence{ServiceName: service.ServiceName, service: service, alwaysBoth: true}
 		}
 		evidence := w[kind][service]
-		evidence.add(taken)
+		evidence.add(outageTimeOf(d, cost))
 		evidence.alwaysBoth = evidence.alwaysBoth && d.Before == 2 && d.Fewest == 0
 	}
 }
@@ -124,7 +131,12 @@ func (w weaknesses) ranked() []Change {
 		changes = append(changes, change)
 	}
 	slices.SortFunc(changes, func(a, b Change) int {
-		return cmp.Or(cmp.Compare(b.SecondsAtZero, a.SecondsAtZero), cmp.Compare(b.SecondsShort, a.SecondsShort), cmp.Compare(a.Kind, b.Kind))
+		return cmp.Or(
+			cmp.Compare(b.SecondsAtZero, a.SecondsAtZero),
+			cmp.Compare(b.SecondsShort, a.SecondsShort),
+			trueFirst(a.Kind.prevents(), b.Kind.prevents()),
+			cmp.Compare(a.Kind, b.Kind),
+		)
 	})
 	return changes
 }

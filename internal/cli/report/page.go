@@ -100,7 +100,10 @@ func list[T any](p part, items []T, toRow func(T) row) part {
 	return p
 }
 
-func (p part) isEmpty() bool { return len(p.Lines)+len(p.Rows) == 0 && p.Losses == nil }
+// isEmpty also holds for a table that has only its title and notes.
+func (p part) isEmpty() bool {
+	return len(p.Lines)+len(p.Rows) == 0 && (len(p.Title) > 0 || len(p.Notes) == 0)
+}
 
 func (r *Report) page() page {
 	p := page{Title: "Node losses", Scope: r.scope(), Verdict: r.verdict()}

@@ -60,6 +60,9 @@ func (r *Report) changesSection() section {
 	for i, change := range r.FirstChanges() {
 		s.Parts = append(s.Parts, r.changePart(i+1, change))
 	}
+	if len(r.Changes) > 1 && slices.ContainsFunc(r.FirstChanges(), func(c Change) bool { return !c.Kind.prevents() }) {
+		s.Parts = append(s.Parts, part{Notes: []prose.Phrase{prose.Words("An outage can count for two changes: one that prevents it, and one that cuts it short.")}})
+	}
 	return s
 }
 

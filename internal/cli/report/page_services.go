@@ -93,7 +93,9 @@ func serviceSentences(s *Service) string {
 	return text
 }
 
+// phaseWords leaves out the phases that took under a fiftieth of the time.
 func phaseWords(p Phases) string {
+	total := p.NoReplacement + p.WaitingForNode + p.Starting + p.BecomingReady + p.Unknown
 	var parts []string
 	for _, phase := range []struct {
 		seconds int
@@ -102,7 +104,7 @@ func phaseWords(p Phases) string {
 		{p.NoReplacement, "with no replacement on its way"}, {p.WaitingForNode, "waiting for a Node"},
 		{p.Starting, "starting"}, {p.BecomingReady, "becoming ready"}, {p.Unknown, "not known"},
 	} {
-		if phase.seconds > 0 {
+		if phase.seconds > total/50 {
 			parts = append(parts, span(phase.seconds)+" "+phase.words)
 		}
 	}

@@ -100,7 +100,7 @@ func (r *Report) nameServices(services []*Service, limit int, detail func(*Servi
 }
 
 func harmWords(s *Service) string {
-	return fmt.Sprintf(" (%s, %s)", plural(s.Outages, "outage"), timeLost(s.SecondsAtZero, s.SecondsShort))
+	return fmt.Sprintf(" (%s, %s)", plural(s.Outages, "outage"), timeLost(s.InOutages.SecondsAtZero, s.InOutages.SecondsShort))
 }
 
 func (r *Report) stillOutLine() prose.Phrase {

@@ -27,6 +27,8 @@ type Service struct {
 	// Priority is set in one of the priority namespaces.
 	Priority bool `json:"priority"`
 	Harm
+	// InOutages is the part of Harm that broke its rule.
+	InOutages OutageTime `json:"inOutages"`
 	// Worst is its worst outage, if it had one.
 	Worst dip.Outage `json:"worstOutage,omitempty"`
 	// StillOut is set if an outage lasted to the window's end.
@@ -96,6 +98,7 @@ func (s *Service) add(d *dip.Dip, cost dip.Cost, w window) {
 	}
 	if d.Outage != "" {
 		s.Outages++
+		s.InOutages.add(outageTimeOf(d, cost))
 		s.Worst = dip.Worse(s.Worst, d.Outage)
 		s.StillOut = s.StillOut || lastsPast(d, w.To)
 	}
@@ -137,8 +140,9 @@ func compareServices(a, b *Service) int {
 		trueFirst(a.Priority, b.Priority),
 		trueFirst(!a.isLone(), !b.isLone()),
 		trueFirst(a.isCured(), b.isCured()),
+		cmp.Compare(b.InOutages.SecondsAtZero, a.InOutages.SecondsAtZero),
+		cmp.Compare(b.InOutages.SecondsShort, a.InOutages.SecondsShort),
 		cmp.Compare(b.SecondsAtZero, a.SecondsAtZero),
-		cmp.Compare(b.Outages, a.Outages),
 		cmp.Compare(b.SecondsShort, a.SecondsShort),
 		cmp.Compare(a.id.key, b.id.key),
 		cmp.Compare(a.Cluster.String(), b.Cluster.String()),

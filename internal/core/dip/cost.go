@@ -150,6 +150,10 @@ func (r Replacement) lengthOfHold(i int, dipEnd time.Time) time.Duration {
 	switch hold.Obstacle {
 	case fact.Unschedulable:
 		end = projection.Sooner(end, r.Scheduled)
+	case fact.ImagePull, fact.BadConfig:
+		if r.Running.After(hold.At) {
+			end = projection.Earliest(end, r.Running)
+		}
 	case fact.StaysNotReady:
 		return end.Sub(hold.At) + patience // It is noted only once patience has run out.
 	default:
