@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
+	"github.com/nodefall/nodefall/internal/core/workload/twin"
 )
 
 // Family names the Pods whose dips are worked out together: those of one workload,
@@ -85,8 +86,7 @@ func (s *services) of(pod *replica, t time.Time) *service {
 	if !someSpot || len(onStandard) == 0 {
 		return s.alone(pod.workload())
 	}
-	label, _, _ := strings.Cut(pod.Owner.App, "/") // The rest is the component.
-	return s.twins(label, members, onStandard)
+	return s.twins(twin.KeyOf(pod.Owner).ServiceName(), members, onStandard)
 }
 
 // describe counts where a workload's Pods were just before t, and says whether it had Pods with the owner's labels.
@@ -103,7 +103,7 @@ func (s *services) describe(w Workload, owner fact.Owner, t time.Time) (pods map
 
 // mayBeTwins goes by the app label alone for a Pod in record format 1, which has no template and kept no other label.
 func mayBeTwins(a, b fact.Owner) bool {
-	return a.Template == "" || b.Template == "" || a.Instance == b.Instance && a.Component == b.Component
+	return a.Template == "" || b.Template == "" || twin.KeyOf(a) == twin.KeyOf(b)
 }
 
 func (s *services) alone(w Workload) *service {

@@ -1,11 +1,11 @@
 package apicall
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/workload/twin"
 )
 
 // Owner is the workload that a Pod belongs to.
@@ -41,9 +41,10 @@ func (m *Metadata) Controller() Reference {
 // ownerOfReplicaSet relies on Deployments and Rollouts naming their ReplicaSets NAME-HASH.
 func (l *Labels) ownerOfReplicaSet(replicaSet string) fact.Owner {
 	if name, ok := strings.CutSuffix(replicaSet, "-"+l.TemplateHash); ok {
+		key := twin.Labels{App: l.App, Name: l.AppName, Instance: l.AppInstance, Component: l.AppComponent}.Key()
 		return fact.Owner{
 			Kind: fact.Deployment, Name: name, Template: l.TemplateHash,
-			App: l.app(), Instance: l.AppInstance, Component: l.AppComponent,
+			App: key.App, Instance: key.Instance, Component: key.Component,
 		}
 	}
 	if name, ok := strings.CutSuffix(replicaSet, "-"+l.RolloutHash); ok {
@@ -55,13 +56,4 @@ func (l *Labels) ownerOfReplicaSet(replicaSet string) fact.Owner {
 // mirrorOwner names a static Pod without the Node name that its kubelet appends.
 func mirrorOwner(pod, node string) fact.Owner {
 	return fact.Owner{Kind: fact.BarePod, Name: strings.TrimSuffix(pod, "-"+node), Mirror: true}
-}
-
-// app includes the component because a chart's API and its workers share a name
-// and do not stand in for each other.
-func (l *Labels) app() string {
-	if l.App == "" && l.AppName != "" && l.AppComponent != "" {
-		return l.AppName + "/" + l.AppComponent
-	}
-	return cmp.Or(l.App, l.AppName)
 }
