@@ -25,7 +25,7 @@ func (a *app) checkCommand() *cobra.Command {
 		Example: "  nodefall check k8s/\n  helm template shop ./chart | nodefall check -\n  nodefall check --kubeconfig ~/.kube/config -n shop",
 		RunE:    func(cmd *cobra.Command, paths []string) error { return a.check(cmd, paths, namespace) },
 	}
-	config.Declare(cmd.Flags(), config.OutputFlag, config.KubeconfigFlag, config.CheckFlags)
+	config.Declare(cmd.Flags(), config.OutputFlag, config.TimezoneFlag, config.KubeconfigFlag, config.CheckFlags)
 	cmd.Flags().Lookup("output").Usage = "text, json or sarif"
 	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "assess only this namespace, which is also that of manifests that name none")
 	return cmd
@@ -53,6 +53,7 @@ func (a *app) check(cmd *cobra.Command, paths []string, namespace string) error 
 	}
 
 	report := check.Run(set, options)
+	report.Schedules = schedulesOf(set, a.now())
 	if format == "sarif" {
 		err = report.WriteSARIF(termtext.NewJSONWriter(cmd.OutOrStdout()), build.Current().Version)
 	} else {

@@ -11,10 +11,12 @@ import (
 )
 
 func TestCheckPassesTheSoundExample(t *testing.T) {
-	got := nodefall(t, "check", "../../examples/sound", "--fail-on", "info", "-o", "json")
+	got := nodefall(t, "check", "../../examples/sound", "--fail-on", "info", "-o", "json", "--timezone", "Asia/Seoul")
 	assert.Equal(t, 0, got.code, got.stderr)
 	assert.JSONEq(t, `{
 		"findings": [], "notes": [],
+		"schedules": [{"nodePool": "default", "timezone": "Asia/Seoul",
+			"budgets": [{"nodes": "1", "utc": "16:00 to 21:00 every day", "local": "01:00 to 06:00 every day"}]}],
 		"survival": [{
 			"kind": "Service", "namespace": "shop", "name": "checkout", "basis": "constraints",
 			"pods": 6, "afterNode": 4, "afterZone": 3, "afterSpot": 2, "floor": 2,
@@ -29,8 +31,15 @@ func TestCheckFailsTheBrokenExample(t *testing.T) {
 	assert.Equal(t, 1, got.code)
 	assert.Empty(t, got.stderr)
 	assert.Regexp(t, `(?s)^Pods left.*Service shop/checkout +5 +1 +0 +1 \(floor 2\)\n.*ERROR  image-skew  Deployment shop/checkout-spot  \S+checkout.yaml:69\n`, got.stdout)
-	assert.Contains(t, got.stdout, "Checked 2 workloads and 1 NodePool: 5 errors, 5 warnings.")
+	assert.Contains(t, got.stdout, "Checked 2 workloads and 1 NodePool: 5 errors, 6 warnings.")
 	assert.Equal(t, 0, nodefall(t, "check", "../../examples/broken", "--fail-on", "none").code)
+}
+
+func TestCheckGivesASchedulesHoursOnBothClocks(t *testing.T) {
+	got := nodefall(t, "check", "../../examples/broken", "--timezone", "Asia/Seoul")
+	assert.Contains(t, got.stdout,
+		"\nSchedule of NodePool default: nodes \"1\" covers 01:00 to 06:00 every day in UTC, which is 10:00 to 15:00 every day in Asia/Seoul.\n")
+	assert.NotContains(t, nodefallWithInput(t, nodePoolWith("null"), "check", "-").stdout, "Schedule")
 }
 
 func TestCheckTakesItsSettingsFromTheConfigFile(t *testing.T) {
@@ -49,7 +58,7 @@ func TestCheckWritesSARIF(t *testing.T) {
 	}
 	require.NoError(t, json.Unmarshal([]byte(nodefall(t, "check", "examples/broken", "-o", "sarif").stdout), &log))
 	assert.Equal(t, "2.1.0", log.Version)
-	require.Len(t, log.Runs[0].Results, 10)
+	require.Len(t, log.Runs[0].Results, 11)
 	first := string(log.Runs[0].Results[0])
 	for _, want := range []string{`"ruleId": "misplaced-field"`, `"level": "error"`, `"uri": "examples/broken/nodepool.yaml"`, `"startLine": 20`} {
 		assert.Contains(t, first, want)

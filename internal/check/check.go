@@ -18,6 +18,8 @@ import (
 type Report struct {
 	Findings []Finding `json:"findings"`
 	Survival []Row     `json:"survival"`
+	// Schedules give the hours of the NodePools' scheduled budgets. Run knows no clock, so its caller adds them.
+	Schedules []Schedule `json:"schedules,omitempty"`
 	// Notes say what was left out and what could not be told.
 	Notes   []manifest.Note `json:"notes"`
 	Summary Summary         `json:"summary"`
@@ -31,6 +33,10 @@ type Summary struct {
 	Silenced int `json:"silenced"`
 	// Unreadable counts the parts of the input that could not be read.
 	Unreadable int `json:"unreadable"`
+	// NotAssessed counts the custom resources whose Pods could not be judged.
+	NotAssessed int `json:"notAssessed,omitempty"`
+	// ReachZero counts the Rows that some loss leaves with no Pod.
+	ReachZero int `json:"reachZero,omitempty"`
 }
 
 // Assessed reports whether the input held anything to judge.
@@ -57,37 +63,55 @@ type checker struct {
 	report   Report
 	// reported keeps a workload behind several Services from being blamed twice.
 	reported map[blame]bool
+	// notedTwins does the same for the note on twins' labels.
+	notedTwins map[manifest.Ref]bool
 }
 
 // Run checks a Set.
 func Run(set *manifest.Set, options Options) Report {
 	c := &checker{
-		Options:  options,
-		set:      set,
-		capacity: spot.NewResolver(set, options.SpotLabels),
-		reported: map[blame]bool{},
-		report:   Report{Findings: []Finding{}, Survival: []Row{}, Notes: append([]manifest.Note{}, set.Notes...)},
+		Options:    options,
+		set:        set,
+		capacity:   spot.NewResolver(set, options.SpotLabels),
+		reported:   map[blame]bool{},
+		notedTwins: map[manifest.Ref]bool{},
+		report:     Report{Findings: []Finding{}, Survival: []Row{}, Notes: append([]manifest.Note{}, set.Notes...)},
 	}
 	workloads := c.workloads()
-	for _, g := range c.groups(workloads) {
+	twinSets := findTwins(workloads)
+	groups := c.groups(workloads, twinSets)
+	for _, g := range groups {
 		c.report.Survival = append(c.report.Survival, g.row())
 		c.allOnSpot(g)
+		// One Pod is what such a Service is for, and its StatefulSet is judged in another row.
+		if g.onePod {
+			continue
+		}
 		c.singleReplica(g)
 		c.sharedNode(g)
-		c.imageSkew(g)
 		c.rolloutGap(g)
+		c.statefulSetLostWhole(g)
+	}
+	for _, p := range pairings(groups, twinSets) {
+		c.imageSkew(p)
+		c.twinDrift(p)
+		c.noteUnlabelledTwins(p)
 	}
 	for _, w := range workloads {
 		c.graceExceedsNotice(w)
+		c.preStopExceedsGrace(w)
+		c.jobFailsOnPreemption(w)
 		c.slowReadiness(w)
 		c.spotCannotScale(w)
 		c.protectionUnbounded(w)
 	}
 	c.pdbsBlockDrain(workloads)
+	c.pdbsSelectNothing()
 	c.consolidationChurn(workloads)
 	for _, pool := range set.NodePools {
 		c.nodePool(pool)
 	}
+	c.noteCustomResources()
 	c.noteUnknownRules()
 	return c.finish(len(workloads))
 }
@@ -95,6 +119,11 @@ func Run(set *manifest.Set, options Options) Report {
 func (c *checker) finish(workloads int) Report {
 	r := c.report
 	r.Summary.Workloads, r.Summary.NodePools, r.Summary.Unreadable = workloads, len(c.set.NodePools), c.set.Unreadable()
+	for _, row := range r.Survival {
+		if len(row.fatalLosses()) > 0 {
+			r.Summary.ReachZero++
+		}
+	}
 	slices.SortStableFunc(r.Survival, func(a, b Row) int { return compareRefs(a.Ref, b.Ref) })
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(b.Severity, a.Severity), compareRefs(a.Object, b.Object), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Line, b.Line))
@@ -112,6 +141,16 @@ func (c *checker) inScope(m *manifest.Meta) bool {
 
 func (c *checker) note(about *manifest.Meta, format string, args ...any) {
 	c.report.Notes = append(c.report.Notes, manifest.Note{Position: about.Position, Message: about.Ref.String() + " " + fmt.Sprintf(format, args...)})
+}
+
+func (c *checker) noteCustomResources() {
+	for _, custom := range c.set.CustomResources {
+		// In a cluster's dump, the operator's Pods speak for it.
+		if c.inScope(&custom.Meta) && (!custom.Stored || len(c.set.Pods) == 0) {
+			c.report.Summary.NotAssessed++
+			c.note(&custom.Meta, "was not assessed: it is a custom resource, and only its operator knows which Pods it makes; check the live cluster to see them")
+		}
+	}
 }
 
 // noteUnknownRules points out an annotation that silences nothing, as after a typing mistake.

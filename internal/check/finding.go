@@ -49,6 +49,9 @@ type Finding struct {
 	// Message is one sentence on what would happen.
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
+
+	// field is the path of the field at fault, which stays the same when lines move.
+	field string
 }
 
 // Count returns the number of findings at a severity or above.
@@ -66,12 +69,14 @@ func (r Report) Count(atLeast Severity) int {
 type place struct {
 	object *manifest.Meta
 	path   string
+	// holder is the object whose text has the field. It is nearly always the same one.
+	holder *manifest.Meta
 	// related objects may silence the finding too.
 	related []*manifest.Meta
 }
 
 func at(object *manifest.Meta, path string, related ...*manifest.Meta) place {
-	return place{object: object, path: path, related: related}
+	return place{object: object, holder: object, path: path, related: related}
 }
 
 func silences(m *manifest.Meta, name advice.Name) bool {
@@ -79,7 +84,12 @@ func silences(m *manifest.Meta, name advice.Name) bool {
 }
 
 func (c *checker) find(name advice.Name, severity Severity, where place, format string, args ...any) {
-	if silences(where.object, name) || slices.ContainsFunc(where.related, func(m *manifest.Meta) bool { return silences(m, name) }) {
+	c.findWithFix(name, severity, where, fmt.Sprintf(format, args...), name.Fix())
+}
+
+// findWithFix is for a finding whose fix was worked out from the input.
+func (c *checker) findWithFix(name advice.Name, severity Severity, where place, message, fix string) {
+	if silences(where.object, name) || silences(where.holder, name) || slices.ContainsFunc(where.related, func(m *manifest.Meta) bool { return silences(m, name) }) {
 		c.report.Summary.Silenced++
 		return
 	}
@@ -87,9 +97,10 @@ func (c *checker) find(name advice.Name, severity Severity, where place, format 
 		Rule:     name,
 		Severity: severity,
 		Object:   where.object.Ref,
-		Position: where.object.At(where.path),
-		Message:  fmt.Sprintf(format, args...),
-		Fix:      name.Fix(),
+		Position: where.holder.At(where.path),
+		Message:  message,
+		Fix:      fix,
+		field:    where.path,
 	})
 }
 
@@ -99,12 +110,17 @@ type blame struct {
 	workloads string
 }
 
+func blameOf(name advice.Name, workloads ...*workload) blame {
+	var refs strings.Builder
+	for _, w := range workloads {
+		refs.WriteString(w.Ref.String() + ",")
+	}
+	return blame{rule: name, workloads: refs.String()}
+}
+
 // firstBlame reports whether a rule has yet to be held against these workloads.
 func (c *checker) firstBlame(name advice.Name, workloads ...*workload) bool {
-	key := blame{rule: name}
-	for _, w := range workloads {
-		key.workloads += w.Ref.String() + ","
-	}
+	key := blameOf(name, workloads...)
 	first := !c.reported[key]
 	c.reported[key] = true
 	return first
@@ -116,4 +132,20 @@ func count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// list writes "a", "a or b" or "a, b or c", with the given last word.
+func list[T ~string](items []T, conjunction string) string {
+	var text strings.Builder
+	for i, item := range items {
+		switch {
+		case i == 0:
+		case i == len(items)-1:
+			text.WriteString(" " + conjunction + " ")
+		default:
+			text.WriteString(", ")
+		}
+		text.WriteString(string(item))
+	}
+	return text.String()
 }

@@ -31,6 +31,8 @@ const (
 	service       = `{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}}}`
 )
 
+const gkeNotice = 15 * time.Second
+
 func flow(fields ...string) string {
 	return "{" + strings.Join(slices.DeleteFunc(fields, func(f string) bool { return f == "" }), ", ") + "}"
 }
@@ -38,14 +40,16 @@ func flow(fields ...string) string {
 // app is a workload whose Pods the fixture Service selects.
 type app struct {
 	kind, name, image string
-	replicas          int
+	// labels replace the app label.
+	labels   string
+	replicas int
 	// The rest are fields to add at each level.
 	annotations, spec, podAnnotations, pod, container string
 }
 
 func (a app) String() string {
 	name, kind, version := cmp.Or(a.name, "web"), cmp.Or(a.kind, "Deployment"), "apps/v1"
-	labels := flow("app: web", "twin: "+name)
+	labels := flow(cmp.Or(a.labels, "app: web"), "twin: "+name)
 	template := flow("metadata: "+flow("labels: "+labels, "annotations: "+flow(a.podAnnotations)),
 		"spec: "+flow(a.pod, "containers: ["+flow("name: app", fmt.Sprintf("image: %q", cmp.Or(a.image, "web:1")), a.container)+"]"))
 	spec := flow(a.spec, fmt.Sprint("replicas: ", a.replicas), "selector: {matchLabels: "+labels+"}", "template: "+template)
@@ -96,6 +100,26 @@ func pdb(name, spec string) string {
 	return "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: " + name + "}, spec: {selector: {matchLabels: {app: web}}, " + spec + "}}"
 }
 
+func pdbOver(selector string) string {
+	return "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: a}, spec: {maxUnavailable: 1, selector: " + selector + "}}"
+}
+
+func keda(target, spec string) string {
+	return "{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: web}, spec: " + flow("scaleTargetRef: {name: "+target+"}", spec) + "}"
+}
+
+func knative(annotations, pod string) string {
+	return "{apiVersion: serving.knative.dev/v1, kind: Service, metadata: {name: web}, spec: {template: {metadata: {annotations: " + flow(annotations) +
+		"}, spec: " + flow(pod, "containers: [{image: web}]") + "}}}"
+}
+
+func spotJob(spec string) app { return app{kind: "Job", pod: eksSpot, spec: spec} }
+
+// twinsWith is a Service over a Spot and a standard Deployment, with these fields in their containers.
+func twinsWith(onSpot, standard string) input {
+	return input{service, app{replicas: 2, pod: eksSpot, container: onSpot}, app{name: "floor", replicas: 2, pod: eksStandard, container: standard}}
+}
+
 func computeClass(spec string) string {
 	return "{apiVersion: cloud.google.com/v1, kind: ComputeClass, metadata: {name: cheap}, spec: {" + spec + "}}"
 }
@@ -121,8 +145,15 @@ func (docs input) check(tb testing.TB, options check.Options) check.Report {
 	set, err := manifest.Read([]string{"-"}, strings.NewReader(text.String()), "")
 	require.NoError(tb, err)
 	require.Empty(tb, set.Notes)
-	options.GKENotice = cmp.Or(options.GKENotice, 15*time.Second)
+	options.GKENotice = cmp.Or(options.GKENotice, gkeNotice)
 	return check.Run(set, options)
+}
+
+func text(tb testing.TB, report check.Report) string {
+	tb.Helper()
+	var out strings.Builder
+	require.NoError(tb, report.WriteText(&out))
+	return out.String()
 }
 
 func findings(report check.Report, name advice.Name) []check.Finding {

@@ -8,7 +8,7 @@ import (
 	"github.com/nodefall/nodefall/internal/check/manifest"
 )
 
-// group is what serves together: a Service's workloads, or one workload without a Service.
+// group is what serves together: a Service's workloads, twins without a Service, or one workload.
 type group struct {
 	*manifest.Meta
 	members []*workload
@@ -16,42 +16,25 @@ type group struct {
 	podsOf map[*workload][]*manifest.Pod
 	// floor is the declared number of Pods to keep without Spot, or 0.
 	floor int
+	// onePod marks a Service that is meant to reach one Pod of a StatefulSet.
+	onePod bool
 	survival
 }
 
-func (c *checker) groups(workloads []*workload) []*group {
-	byTemplate := indexByPodLabels(workloads)
-	type placed struct {
-		pod   *manifest.Pod
-		owner *workload
-	}
-	byPod := labelIndex[placed]{}
-	for _, w := range workloads {
-		for _, pod := range w.pods {
-			byPod.add(w.Namespace, pod.Template.Labels, placed{pod, w})
-		}
-	}
-	var groups []*group
-	for _, service := range c.set.Services {
-		if !c.inScope(&service.Meta) {
-			continue
-		}
-		g := &group{Meta: &service.Meta, members: byTemplate.matching(service.Namespace, service.Selector), podsOf: map[*workload][]*manifest.Pod{}}
-		for _, p := range byPod.matching(service.Namespace, service.Selector) {
-			if p.owner.replicated() {
-				g.podsOf[p.owner], g.members = append(g.podsOf[p.owner], p.pod), append(g.members, p.owner)
-			}
-		}
-		if c.enlist(g) {
-			groups = append(groups, g)
+func (c *checker) groups(workloads []*workload, twinSets []twinSet) []*group {
+	groups := c.serviceGroups(workloads)
+	for _, twins := range twinSets {
+		if twins.needRow() {
+			groups = append(groups, groupOf(twins.meta(), twins.members...))
 		}
 	}
 	for _, w := range workloads {
-		if w.replicated() && len(w.services) == 0 {
-			groups = append(groups, &group{Meta: &w.Meta, members: []*workload{w}, podsOf: map[*workload][]*manifest.Pod{w: w.pods}})
+		if w.replicated() && !w.grouped {
+			groups = append(groups, groupOf(&w.Meta, w))
 		}
 	}
 	for _, g := range groups {
+		g.wake()
 		g.survival = c.survive(g.members, g.podsOf)
 	}
 	slices.SortStableFunc(groups, func(a, b *group) int { return compareRefs(a.Ref, b.Ref) })
@@ -59,24 +42,34 @@ func (c *checker) groups(workloads []*workload) []*group {
 	return groups
 }
 
-// enlist settles a Service's members, and reports whether they can be counted.
-func (c *checker) enlist(g *group) bool {
-	if len(g.members) == 0 && !g.Stored {
-		c.note(g.Meta, "selects no workload in the input")
+func groupOf(meta *manifest.Meta, members ...*workload) *group {
+	g := &group{Meta: meta, members: slices.Clone(members), podsOf: map[*workload][]*manifest.Pod{}}
+	for _, w := range members {
+		g.podsOf[w] = w.pods
+		w.grouped = true
 	}
-	if slices.ContainsFunc(g.members, func(w *workload) bool { return w.Kind == manifest.KindDaemonSet }) {
-		return false
+	return g
+}
+
+// wake judges a service that scales to zero at one Pod. Beside a workload that
+// stays up, one that scales to zero is not counted: it is no floor.
+func (g *group) wake() {
+	if len(g.active()) > 0 {
+		return
 	}
-	slices.SortStableFunc(g.members, func(a, b *workload) int { return compareRefs(a.Ref, b.Ref) })
-	g.members = slices.DeleteFunc(slices.Compact(g.members), func(w *workload) bool { return w.Batch })
-	onSpot, _ := g.sides()
-	for _, w := range g.members {
-		w.services = append(w.services, g.Meta)
-		for _, twin := range onSpot {
-			w.spot.LearnFrom(twin.spot)
+	for i, w := range g.members {
+		if w.scalesToZero() {
+			g.members[i] = w.withOnePod()
+			g.members[i].woken = true
 		}
 	}
-	return len(g.members) > 0
+}
+
+// withOnePod returns a copy, because other groups count the workload as it is.
+func (w *workload) withOnePod() *workload {
+	one := *w
+	one.minimum = 1
+	return &one
 }
 
 func (c *checker) declareFloors(groups []*group) {
@@ -110,18 +103,6 @@ func (g *group) objects() []*manifest.Meta {
 // active returns the members that have Pods.
 func (g *group) active() []*workload {
 	return slices.DeleteFunc(slices.Clone(g.members), func(w *workload) bool { return w.minimum == 0 && len(w.pods) == 0 })
-}
-
-// sides splits the members into the Spot twins and the standard floor.
-func (g *group) sides() (onSpot, standard []*workload) {
-	for _, w := range g.members {
-		if w.spot.Invited() {
-			onSpot = append(onSpot, w)
-		} else {
-			standard = append(standard, w)
-		}
-	}
-	return onSpot, standard
 }
 
 // podField points at the workload when there is one to change, and else at the Service.

@@ -9,36 +9,28 @@ import (
 	"github.com/nodefall/nodefall/internal/core/advice"
 )
 
-func (c *checker) imageSkew(g *group) {
-	onSpot, standard := g.sides()
-	standard = slices.DeleteFunc(standard, (*workload).parked)
-	for _, w := range slices.DeleteFunc(onSpot, (*workload).parked) {
-		// With several floors, as in a blue-green release, matching any one is enough.
-		matches := func(floor *workload) bool { index, _ := skewedContainer(w, floor); return index < 0 }
-		if len(standard) == 0 || slices.ContainsFunc(standard, matches) || !c.firstBlame(advice.ImageSkew, w) {
-			continue
-		}
-		index, other := skewedContainer(w, standard[0])
-		where := w.podField(fmt.Sprintf("containers.%d.image", index))
-		where.related = g.objects()
-		c.find(advice.ImageSkew, Error, where, "It runs %s while its standard twin %s runs %s, so %s serves two versions, and a preemption changes which one answers.",
-			w.Template.Containers[index].Image, standard[0].Name, other, g.Ref)
+func (c *checker) imageSkew(p pairing) {
+	w := p.onSpot
+	// With several floors, as in a blue-green release, matching any one is enough.
+	matches := func(floor *workload) bool { index, _ := skewedContainer(w, floor); return index < 0 }
+	if slices.ContainsFunc(p.floors, matches) || !c.firstBlame(advice.ImageSkew, w) {
+		return
 	}
+	index, other := skewedContainer(w, p.floors[0])
+	where := w.podField(fmt.Sprintf("containers.%d.image", index))
+	where.related = p.related
+	c.find(advice.ImageSkew, Error, where, "It runs %s while its standard twin %s runs %s, so %s serves two versions, and a preemption changes which one answers.",
+		w.Template.Containers[index].Image, p.floors[0].Name, other, p.service)
 }
 
 // skewedContainer returns the index of the first of w's containers whose image
-// differs from its counterpart's, and that image; or -1. Containers pair by
-// name, then by repository. If none do, the first ones are taken for the app.
+// differs from its counterpart's, and that image; or -1. If no containers
+// pair, the first ones are taken for the app.
 func skewedContainer(w, twin *workload) (int, string) {
 	mine, theirs := w.Template.Containers, twin.Template.Containers
 	paired := false
 	for i, own := range mine {
-		j := slices.IndexFunc(theirs, func(c manifest.Container) bool { return c.Name == own.Name })
-		if j < 0 {
-			j = slices.IndexFunc(theirs, func(c manifest.Container) bool {
-				return parseImage(c.Image).repository == parseImage(own.Image).repository
-			})
-		}
+		j := counterpart(own, theirs)
 		if j >= 0 && parseImage(own.Image).differs(parseImage(theirs[j].Image)) {
 			return i, theirs[j].Image
 		}
@@ -48,6 +40,15 @@ func skewedContainer(w, twin *workload) (int, string) {
 		return 0, theirs[0].Image
 	}
 	return -1, ""
+}
+
+// counterpart finds a container among a twin's, by name and then by repository. It returns -1 for none.
+func counterpart(own manifest.Container, theirs []manifest.Container) int {
+	if i := slices.IndexFunc(theirs, func(c manifest.Container) bool { return c.Name == own.Name }); i >= 0 {
+		return i
+	}
+	repository := parseImage(own.Image).repository
+	return slices.IndexFunc(theirs, func(c manifest.Container) bool { return parseImage(c.Image).repository == repository })
 }
 
 type image struct{ repository, tag, digest string }

@@ -1,12 +1,7 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
-	"math"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/nodefall/nodefall/internal/check/manifest"
 	"github.com/nodefall/nodefall/internal/core/advice"
@@ -60,7 +55,7 @@ func (c *checker) budgets(pool *manifest.NodePool) {
 			"The limit is 0 at every hour, so Karpenter never consolidates and never acts on drift, such as a patched image%s.", expiry)
 	}
 	if len(review.Unlimited) > 0 {
-		c.budgetUnlimited(pool, review.Unlimited)
+		c.budgetUnlimited(pool, review)
 	}
 	for _, idle := range review.NeverBinds {
 		because := "no reason that it names can occur"
@@ -70,32 +65,6 @@ func (c *checker) budgets(pool *manifest.NodePool) {
 		c.find(advice.BudgetNeverBinds, Warning, at(&pool.Meta, manifest.BudgetPath(idle.Index)),
 			"The budget with nodes: %q changes nothing, because %s.", budgets[idle.Index].Nodes, because)
 	}
-}
-
-func (c *checker) budgetUnlimited(pool *manifest.NodePool, gaps []budget.Gap) {
-	// Removing empty Nodes all at once evicts nobody.
-	severity := Info
-	if slices.ContainsFunc(gaps, func(gap budget.Gap) bool { return gap.Reason != budget.Empty }) {
-		severity = Warning
-		gaps = slices.DeleteFunc(gaps, func(gap budget.Gap) bool { return gap.Reason == budget.Empty })
-	}
-	widest := slices.MaxFunc(gaps, func(a, b budget.Gap) int { return cmp.Compare(a.Weekly, b.Weekly) })
-	var reasons []string
-	for _, gap := range gaps {
-		if gap.Weekly == widest.Weekly {
-			reasons = append(reasons, string(gap.Reason))
-		}
-	}
-	when := "at any hour"
-	if widest.Weekly < budget.Week {
-		length := fmt.Sprintf("%.4g hours", widest.Weekly.Hours())
-		if widest.Weekly < 2*time.Hour {
-			length = count(int(math.Ceil(widest.Weekly.Minutes())), "minute")
-		}
-		when = fmt.Sprintf("for %s a week (one gap starts %s UTC)", length, widest.Start.Format("Monday 15:04"))
-	}
-	c.find(advice.BudgetUnlimited, severity, at(&pool.Meta, budgetsField),
-		"No budget limits %s %s, and Karpenter does not fall back to 10%%, so it may take all such Nodes at once.", strings.Join(reasons, " or "), when)
 }
 
 func (c *checker) consolidationChurn(workloads []*workload) {

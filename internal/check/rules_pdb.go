@@ -1,9 +1,8 @@
 package check
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -46,8 +45,12 @@ func (c *checker) pdbNeverAllows(pdb *manifest.PDB, covered []*workload) {
 			most += max(0, w.scaler.Max-w.minimum)
 		}
 	}
-	// A workload that scales to zero holds no Node then, so only its maximum is judged.
-	if fewest = cmp.Or(fewest, most); fewest == 0 || !blocks(pdb, fewest) {
+	// With no Pod a workload holds no Node, so one that scales to zero is judged at one.
+	atMinimum := "at the autoscaler's minimum of " + strconv.Itoa(fewest)
+	if fewest == 0 && slices.ContainsFunc(covered, (*workload).scalesToZero) {
+		fewest, atMinimum = 1, "while the autoscaler runs one Pod"
+	}
+	if fewest == 0 || !blocks(pdb, fewest) {
 		return
 	}
 	field, value := "minAvailable", pdb.MinAvailable
@@ -56,7 +59,7 @@ func (c *checker) pdbNeverAllows(pdb *manifest.PDB, covered []*workload) {
 	}
 	severity, when := Error, "never allows an eviction with "+count(fewest, "replica")
 	if !blocks(pdb, most) {
-		severity, when = Warning, fmt.Sprintf("allows no eviction at the autoscaler's minimum of %d", fewest)
+		severity, when = Warning, "allows no eviction "+atMinimum
 	}
 	c.find(advice.PDBBlocksDrain, severity, at(&pdb.Meta, "spec."+field, related...),
 		"%s: %s %s, so drains stall, and on Spot the Pods stay until the machine dies.", field, value, when)

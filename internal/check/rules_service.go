@@ -19,7 +19,7 @@ func (c *checker) allOnSpot(g *group) {
 		return
 	}
 	active := g.active()
-	if g.pods == 0 || g.afterSpot.most > 0 {
+	if g.onePod || g.pods == 0 || g.afterSpot.most > 0 {
 		return
 	}
 	// Being allowed on Spot is no evidence of being there, and nor is a label's name.
@@ -30,7 +30,7 @@ func (c *checker) allOnSpot(g *group) {
 	where := g.podField("nodeSelector")
 	required := !slices.ContainsFunc(active, func(w *workload) bool { return w.spot.Status != spot.Required })
 	severity := Warning
-	if required && len(active[0].services) > 0 {
+	if required && active[0].routed {
 		severity = Error
 	}
 	switch {
@@ -58,7 +58,8 @@ func (c *checker) singleReplica(g *group) {
 		return
 	}
 	w := g.members[slices.IndexFunc(g.members, func(w *workload) bool { return w.minimum == 1 })]
-	if !c.firstBlame(advice.SingleReplica, w) {
+	// Whoever lets a service scale to zero accepts the wait for a Pod.
+	if w.woken || !c.firstBlame(advice.SingleReplica, w) {
 		return
 	}
 	// A lone worker or controller is usually meant, and no request fails while it restarts.
@@ -80,7 +81,7 @@ func (c *checker) sharedNode(g *group) {
 		return
 	}
 	// Once Spot is gone, the floor is all there is.
-	onSpot, standard := g.sides()
+	onSpot, standard := sides(g.members)
 	if len(onSpot) == 0 {
 		return
 	}
@@ -135,7 +136,7 @@ func whyNotApart(workloads []*workload) (field, because string) {
 }
 
 func (c *checker) rolloutGap(g *group) {
-	onSpot, standard := g.sides()
+	onSpot, standard := sides(g.members)
 	standard = slices.DeleteFunc(standard, func(w *workload) bool { return w.minimum == 0 })
 	// A second standard workload holds the floor while one rolls.
 	if len(standard) != 1 || standard[0].Kind != manifest.KindDeployment {

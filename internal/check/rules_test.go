@@ -22,8 +22,10 @@ var (
 )
 
 const (
-	cpuTarget = "metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 60}}}]"
-	nightly   = `schedule: "0 1 * * *", duration: 5h`
+	cpuTarget        = "metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 60}}}]"
+	nightly          = `schedule: "0 1 * * *", duration: 5h`
+	disks            = "volumeClaimTemplates: [{metadata: {name: data}}]"
+	ignoreDisruption = "{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}"
 )
 
 var ruleCases = map[advice.Name]struct{ failing, passing cases }{
@@ -34,9 +36,16 @@ var ruleCases = map[advice.Name]struct{ failing, passing cases }{
 		"Karpenter picks Spot first": {service, app{replicas: 3}, mixedPool},
 		"the floor is scaled to 0":   {service, spotTwin, app{name: "floor", pod: eksStandard}},
 		"below the declared floor":   {service, spotTwin, app{name: "floor", replicas: 2, pod: eksStandard, annotations: "nodefall/floor: 3"}},
+		"it scales to zero":          {service, spotTwin, keda("web", "")},
+		"the floor scales to zero":   {service, spotTwin, floor, keda("floor", "")},
+		"KEDA's HTTP add-on":         {service, app{pod: eksSpot}, "{apiVersion: http.keda.sh/v1alpha1, kind: HTTPScaledObject, metadata: {name: web}, spec: {scaleTargetRef: {name: web}}}"},
+		"Knative":                    {knative("", eksSpot)},
+		"another component":          {app{replicas: 2, pod: eksSpot, labels: "app: web, app.kubernetes.io/component: queue"}, floor},
 		"placed on Spot":             {service, app{replicas: 2}, node("a", capacityType+": spot"), node("b", ""), pod("p", "a", "")},
 	}, cases{
 		"a floor":                   {service, spotTwin, floor},
+		"a floor by label alone":    {spotTwin, floor},
+		"paused at zero":            {service, spotTwin, strings.Replace(keda("web", ""), "{name: web}", "{name: web, annotations: {autoscaling.keda.sh/paused-replicas: 0}}", 1)},
 		"a twin of unknown status":  {service, app{replicas: 3, pod: gkeSpot}, app{name: "other", replicas: 2}},
 		"a toleration only permits": {service, app{replicas: 3, pod: gkeToleration}},
 		"a label that sounds Spot":  {service, app{replicas: 3, pod: "nodeSelector: {lifecycle: spot}"}},
@@ -45,13 +54,15 @@ var ruleCases = map[advice.Name]struct{ failing, passing cases }{
 		"Jobs and DaemonSets":       {app{kind: "Job", pod: eksSpot}, app{kind: "CronJob", pod: eksSpot}, app{kind: "DaemonSet", replicas: 1, pod: eksSpot}},
 	}},
 	advice.SingleReplica: {cases{
-		"one replica":           {service, app{replicas: 1}},
-		"an HPA that goes to 1": {service, app{replicas: 3}, hpa("v1", "maxReplicas: 5")},
-		"behind two Services":   {service, strings.Replace(service, "name: web", "name: headless", 1), app{kind: "StatefulSet", replicas: 1}},
+		"one replica":            {service, app{replicas: 1}},
+		"an HPA that goes to 1":  {service, app{replicas: 3}, hpa("v1", "maxReplicas: 5")},
+		"a Knative minimum of 1": {knative("autoscaling.knative.dev/min-scale: 1", "")},
+		"behind two Services":    {service, strings.Replace(service, "name: web", "name: headless", 1), app{kind: "StatefulSet", replicas: 1}},
 	}, cases{
 		"twins of one each":   {service, app{replicas: 1}, app{name: "other", replicas: 1}},
 		"an HPA minimum of 2": {service, app{replicas: 1}, hpa("v2", "minReplicas: 2, maxReplicas: 5")},
 		"a KEDA minimum of 2": {service, app{replicas: 1}, "{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: web}, spec: {scaleTargetRef: {name: web}, minReplicaCount: 2}}"},
+		"it scales to zero":   {service, app{replicas: 1}, keda("web", "")},
 		"scaled to 0":         {service, app{}},
 		"a DaemonSet":         {service, app{kind: "DaemonSet", replicas: 1}},
 		"a Helm test":         {"{apiVersion: v1, kind: Pod, metadata: {name: t, annotations: {helm.sh/hook: test}}, spec: {containers: [{image: x}]}}"},
@@ -73,15 +84,82 @@ var ruleCases = map[advice.Name]struct{ failing, passing cases }{
 		"they do not share":        {service, app{replicas: 2}, node("a", ""), node("b", ""), pod("p", "a", ""), pod("q", "b", "")},
 	}},
 	advice.ImageSkew: {cases{
-		"another tag":        {service, floor, app{replicas: 2, pod: eksSpot, image: "web:2"}},
-		"another repository": {service, floor, app{replicas: 2, pod: eksSpot, image: "registry:5000/web:1"}},
-		"a silent floor":     {service, app{name: "floor", replicas: 2}, app{replicas: 2, pod: gkeSpot, image: "web:2"}},
+		"another tag":          {service, floor, app{replicas: 2, pod: eksSpot, image: "web:2"}},
+		"another repository":   {service, floor, app{replicas: 2, pod: eksSpot, image: "registry:5000/web:1"}},
+		"twins by label alone": {floor, app{replicas: 2, pod: eksSpot, image: "web:2"}},
+		"a silent floor":       {service, app{name: "floor", replicas: 2}, app{replicas: 2, pod: gkeSpot, image: "web:2"}},
 	}, cases{
 		"the same image":          {service, floor, spotTwin},
 		"the same, spelt in full": {service, floor, app{replicas: 2, pod: eksSpot, image: "docker.io/library/web:1@sha256:ab"}},
 		"a canary off Spot":       {service, floor, app{replicas: 1, pod: eksStandard, image: "web:2"}},
 		"a parked twin":           {service, floor, app{pod: eksSpot, image: "web:2"}},
-		"no common Service":       {floor, app{replicas: 2, pod: eksSpot, image: "web:2"}},
+		"another app":             {floor, app{labels: "app: api", replicas: 2, pod: eksSpot, image: "web:2"}},
+		"a worker of the app":     {floor, app{replicas: 2, pod: eksSpot, image: "web:2", container: "args: [work]"}},
+	}},
+	advice.TwinDrift: {cases{
+		"a value":                twinsWith("env: [{name: A, value: x}]", "env: [{name: A, value: z}]"),
+		"a variable on one side": twinsWith("", "env: [{name: A, value: x}]"),
+		"a Secret's key":         twinsWith("env: [{name: A, valueFrom: {secretKeyRef: {name: s, key: a}}}]", "env: [{name: A, valueFrom: {secretKeyRef: {name: s, key: b}}}]"),
+		"envFrom":                twinsWith("envFrom: [{configMapRef: {name: a}}]", "envFrom: [{configMapRef: {name: b}}]"),
+		"a probe's path":         twinsWith("livenessProbe: {httpGet: {path: /a, port: 80}}", "livenessProbe: {httpGet: {path: /b, port: 80}}"),
+		"a limit":                twinsWith("resources: {limits: {memory: 1Gi}}", "resources: {limits: {memory: 1G}}"),
+		"arguments":              twinsWith("args: [--fast]", ""),
+		"twins by label alone":   twinsWith("env: [{name: A, value: x}]", "")[1:],
+		"a mounted ConfigMap": {service,
+			app{replicas: 2, pod: eksSpot + ", volumes: [{name: v, configMap: {name: a}}]", container: "volumeMounts: [{name: v, mountPath: /etc/app}]"},
+			app{name: "floor", replicas: 2, pod: eksStandard + ", volumes: [{name: v, projected: {sources: [{configMap: {name: b}}]}}]", container: "volumeMounts: [{name: v, mountPath: /etc/app}]"}},
+	}, cases{
+		"another order":         twinsWith("env: [{name: A, value: 1}, {name: B}]", `env: [{name: B, value: ""}, {name: A, value: "1"}]`),
+		"another spelling":      twinsWith("resources: {limits: {cpu: 0.5, memory: 1Gi}}", "resources: {requests: {cpu: 500m}, limits: {cpu: 500m, memory: 1024Mi}}"),
+		"a default written out": twinsWith("readinessProbe: {httpGet: {port: 80}}", "readinessProbe: {httpGet: {port: 80, path: /, scheme: HTTP}, periodSeconds: 10}"),
+		"a port by name":        twinsWith("ports: [{name: http, containerPort: 80}], readinessProbe: {tcpSocket: {port: http}}", probed),
+		"each says what it is":  twinsWith("env: [{name: TIER, value: spot}, {name: ON_SPOT, value: true}, {name: ME, value: web}]", "env: [{name: TIER, value: on-demand}, {name: ME, value: floor}]"),
+		"a sidecar for Spot":    {service, floor, app{replicas: 2, pod: eksSpot + ", initContainers: [{name: notice, image: n, restartPolicy: Always, args: [x]}]"}},
+		"a canary off Spot":     {service, floor, app{replicas: 1, pod: eksStandard, container: "env: [{name: A, value: x}]"}},
+		"one of two floors":     append(twinsWith("args: [a]", "args: [b]"), app{name: "green", replicas: 2, pod: eksStandard, container: "args: [a]"}),
+	}},
+	advice.PDBSelectsNothing: {cases{
+		"a typing mistake": {app{replicas: 2, labels: "app: wbe"}, pdb("a", "maxUnavailable: 1")},
+		"an expression":    {app{replicas: 2}, pdbOver("{matchExpressions: [" + in("app", "api, db") + "]}")},
+		"no selector":      {app{replicas: 2}, pdbOver("null")},
+	}, cases{
+		"an expression": {app{replicas: 2}, pdbOver("{matchExpressions: [" + in("app", "api, web") + "]}")},
+		"scaled to 0":   {app{}, pdb("a", "maxUnavailable: 1")},
+		"a CronJob":     {app{kind: "CronJob"}, pdb("a", "maxUnavailable: 0")},
+		"a Pod by name": {app{kind: "StatefulSet", replicas: 2}, pdbOver("{matchLabels: {statefulset.kubernetes.io/pod-name: web-0}}")},
+		"a running Pod": {pod("p", "a", ""), pdb("a", "maxUnavailable: 1")},
+	}},
+	advice.PreStopExceedsGrace: {cases{
+		"the sleep action": {app{replicas: 2, container: "lifecycle: {preStop: {sleep: {seconds: 31}}}"}},
+		"a bare number":    {app{replicas: 2, container: "lifecycle: {preStop: {exec: {command: [/bin/sleep, 60]}}}"}},
+		"past the notice":  {app{replicas: 2, pod: gkeSpot, container: "lifecycle: {preStop: {sleep: {seconds: 20}}}"}},
+	}, cases{
+		"within the grace":  {app{replicas: 2, pod: "terminationGracePeriodSeconds: 90", container: "lifecycle: {preStop: {sleep: {seconds: 60}}}"}},
+		"no hook, no grace": {app{replicas: 2, pod: "terminationGracePeriodSeconds: 0"}},
+		"after the start":   {app{replicas: 2, container: "lifecycle: {postStart: {sleep: {seconds: 60}}}"}},
+	}},
+	advice.JobFailsOnPreemption: {cases{
+		"no retry":                  {spotJob("backoffLimit: 0")},
+		"no retry of an index":      {spotJob("backoffLimitPerIndex: 0")},
+		"a CronJob":                 {app{kind: "CronJob", pod: eksSpot, spec: "backoffLimit: 0"}},
+		"a policy for another case": {spotJob("backoffLimit: 0, podFailurePolicy: {rules: [{action: Ignore, onExitCodes: {operator: In, values: [42]}}]}")},
+		"a fatal rule comes first":  {spotJob("podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {operator: NotIn, values: [0]}}, " + ignoreDisruption + "]}")},
+	}, cases{
+		"the default retries":     {spotJob("")},
+		"disruptions are ignored": {spotJob("backoffLimit: 0, podFailurePolicy: {rules: [" + ignoreDisruption + "]}")},
+		"a fatal code of its own": {spotJob("podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {operator: In, values: [42]}}]}")},
+		"not known to be on Spot": {app{kind: "Job", spec: "backoffLimit: 0"}},
+	}},
+	advice.StatefulSetLostWhole: {cases{
+		"disks in one zone":  {service, app{kind: "StatefulSet", replicas: 3, pod: apart, spec: disks}},
+		"it tolerates Spot":  {app{kind: "StatefulSet", replicas: 3, pod: gkeToleration}},
+		"placed in one zone": {app{kind: "StatefulSet", replicas: 2, spec: disks}, node("a", zone+": x"), node("b", zone+": x"), pod("p", "a", ""), pod("q", "b", "")},
+	}, cases{
+		"spread over zones":   {app{kind: "StatefulSet", replicas: 3, pod: spread(zone), spec: disks}},
+		"no disks":            {app{kind: "StatefulSet", replicas: 3, pod: apart}},
+		"one replica":         {app{kind: "StatefulSet", replicas: 1, spec: disks}},
+		"all-on-spot says so": {app{kind: "StatefulSet", replicas: 3, pod: eksSpot}},
+		"one for each zone":   {service, app{kind: "StatefulSet", replicas: 2, spec: disks}, app{kind: "StatefulSet", name: "b", replicas: 2, spec: disks}},
 	}},
 	advice.GraceExceedsNotice: {cases{
 		"the default on GKE": {app{replicas: 2, pod: gkeSpot}},
@@ -97,12 +175,16 @@ var ruleCases = map[advice.Name]struct{ failing, passing cases }{
 	advice.SlowReadiness: {cases{
 		"no probe behind a Service": {service, app{replicas: 2}},
 		"no probe on a port":        {app{replicas: 2, container: "ports: [{containerPort: 80}]"}},
+		"a delay of 15 s":           {service, app{replicas: 2, container: "readinessProbe: {initialDelaySeconds: 15}"}},
+		"a sidecar's delay":         {app{replicas: 2, pod: "initContainers: [{name: proxy, restartPolicy: Always, readinessProbe: {initialDelaySeconds: 20}}]"}},
 		"a long delay":              {service, slowApp},
 	}, cases{
-		"a probe":         {service, app{replicas: 2, container: probed}},
-		"a startup probe": {service, app{replicas: 2, container: probed + ", startupProbe: {failureThreshold: 60}"}},
-		"a worker":        {app{replicas: 2, container: "ports: [{name: http-metrics}]"}},
-		"a Job":           {service, app{kind: "Job"}},
+		"a probe":             {service, app{replicas: 2, container: probed}},
+		"a delay of 14 s":     {service, app{replicas: 2, container: "readinessProbe: {initialDelaySeconds: 14}"}},
+		"Knative's own probe": {knative("", "")},
+		"a startup probe":     {service, app{replicas: 2, container: probed + ", startupProbe: {failureThreshold: 60}"}},
+		"a worker":            {app{replicas: 2, container: "ports: [{name: http-metrics}]"}},
+		"a Job":               {service, app{kind: "Job"}},
 	}},
 	advice.RolloutGap: {cases{
 		"Recreate":             {service, spotTwin, app{name: "floor", replicas: 2, pod: eksStandard, spec: "strategy: {type: Recreate}"}},
@@ -131,6 +213,7 @@ var ruleCases = map[advice.Name]struct{ failing, passing cases }{
 		"none unavailable":   {app{replicas: 3}, pdb("a", "maxUnavailable: 0%")},
 		"80% of 4 rounds up": {app{replicas: 4}, pdb("a", "minAvailable: 80%")},
 		"at the HPA minimum": {app{replicas: 5}, hpa("v2", "minReplicas: 2, maxReplicas: 5"), pdb("a", "minAvailable: 2")},
+		"at KEDA's one Pod":  {app{replicas: 5}, keda("web", ""), pdb("a", "minAvailable: 1")},
 		"two PDBs":           {app{replicas: 3}, pdb("a", "maxUnavailable: 1"), pdb("b", "maxUnavailable: 1")},
 		"{} in v1 is all":    {app{replicas: 1}, "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: a}, spec: {selector: {}, minAvailable: 1}}"},
 	}, cases{

@@ -4,56 +4,31 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/nodefall/nodefall/internal/check/manifest"
-	"github.com/nodefall/nodefall/internal/check/spot"
 	"github.com/nodefall/nodefall/internal/core/advice"
 )
 
 const (
-	// longDelaySeconds is the most that a readiness probe may wait. Many sound charts use 30.
+	// slowReadinessSeconds is the delay at which a readiness probe holds back a replacement for as long as GKE's notice.
+	slowReadinessSeconds = 15
+	// longDelaySeconds is the delay at which a probe shows a slow start.
 	longDelaySeconds = 30
 	// longStartupSeconds is the allowance at which a startup probe shows a slow start.
 	longStartupSeconds = 120
 )
 
-func (c *checker) graceExceedsNotice(w *workload) {
-	const defaultGrace = corev1.DefaultTerminationGracePeriodSeconds
-	grace := *cmp.Or(w.Template.GraceSeconds, new(int64(defaultGrace)))
-	notice := int64(w.spot.Platform.Notice(c.GKENotice) / time.Second)
-	// The API server fills in the default, so in a cluster it looks chosen.
-	chosen := w.Template.GraceSeconds != nil && (grace != defaultGrace || !w.Stored)
-	if grace <= notice || w.parked() || !w.spot.Expected() && (w.spot.Status != spot.Possible || !chosen) {
-		return
-	}
-	severity, subject := Info, "The default termination grace"
-	if chosen {
-		subject = "The termination grace"
-	}
-	if chosen && w.spot.Expected() {
-		severity = Warning
-	}
-	c.find(advice.GraceExceedsNotice, severity, w.podField("terminationGracePeriodSeconds"),
-		"%s is %d s, but on %s a Pod gets at most %d s, so a longer shutdown is cut off.", subject, grace, spotOn(w.spot.Platform), notice)
-}
-
-func spotOn(platform spot.Platform) string {
-	if platform == "" {
-		return "Spot"
-	}
-	return string(platform) + " Spot"
-}
-
 func (c *checker) slowReadiness(w *workload) {
 	if !w.replicated() || w.parked() {
 		return
 	}
-	for i, container := range w.Template.Containers {
-		if probe := container.Readiness; probe != nil && probe.InitialDelaySeconds > longDelaySeconds && container.Startup == nil {
-			c.find(advice.SlowReadiness, Warning, w.podField(fmt.Sprintf("containers.%d.readinessProbe.initialDelaySeconds", i)),
+	severity := Warning
+	if w.onlyMonitored() {
+		severity = Info
+	}
+	for path, container := range w.runningContainers() {
+		if probe := container.Readiness; probe != nil && probe.InitialDelaySeconds >= slowReadinessSeconds && container.Startup == nil {
+			c.find(advice.SlowReadiness, severity, w.podField(path+".readinessProbe.initialDelaySeconds"),
 				"Container %s is not probed for its first %d s, so every lost Pod stays missing that long, however fast its replacement starts.",
 				container.Name, probe.InitialDelaySeconds)
 			return
@@ -61,7 +36,8 @@ func (c *checker) slowReadiness(w *workload) {
 	}
 	running := w.Template.Running()
 	probed := slices.ContainsFunc(running, func(c manifest.Container) bool { return c.Readiness != nil })
-	if probed || !w.serves() || len(w.Template.ReadinessGates) > 0 {
+	// Knative adds a probe of its own.
+	if probed || !w.serves() || len(w.Template.ReadinessGates) > 0 || w.Kind == manifest.KindKnativeService {
 		return
 	}
 	if slices.ContainsFunc(running, func(c manifest.Container) bool { return c.Startup != nil }) {
@@ -109,9 +85,9 @@ func (c *checker) spotCannotScale(w *workload) {
 		if w.Template.Resources.Requested(metric.Resource) && metric.Container == "" || c.requestIsDefaulted(w, metric.Resource) {
 			continue
 		}
-		for i, container := range w.Template.Running() {
+		for path, container := range w.runningContainers() {
 			if (metric.Container == "" || metric.Container == container.Name) && !container.Resources.Requested(metric.Resource) {
-				c.find(advice.SpotCannotScale, Error, at(&w.Meta, fmt.Sprintf("%sspec.containers.%d.resources", w.Template.Path, i), &s.Meta),
+				c.find(advice.SpotCannotScale, Error, w.templateField("spec."+path+".resources", &s.Meta),
 					"Container %s has no %s request, so %s cannot compute utilization and does not scale on it.", container.Name, metric.Resource, s.Ref)
 				return
 			}
@@ -142,6 +118,6 @@ func (c *checker) protectionUnbounded(w *workload) {
 	if w.Batch {
 		severity, subject = Info, "a run that hangs"
 	}
-	c.find(advice.ProtectionUnbounded, severity, at(&w.Meta, w.Template.Path+"metadata.annotations", &pools[i].Meta),
+	c.find(advice.ProtectionUnbounded, severity, w.templateField("metadata.annotations", &pools[i].Meta),
 		"do-not-disrupt has no duration and %s has no terminationGracePeriod, so %s can hold a Node past drift and expiry for ever.", pools[i].Ref, subject)
 }

@@ -16,7 +16,7 @@ const (
 	Placement Basis = "placement"
 )
 
-// Row is what one Service, or one workload without a Service, has left after each loss.
+// Row is what one Service, or twins or a workload without a Service, has left after each loss.
 type Row struct {
 	manifest.Ref
 	Basis Basis `json:"basis"`
@@ -39,6 +39,31 @@ type Member struct {
 	// Presumed marks a status that rests on a convention, such as a label's name.
 	Presumed bool   `json:"presumed,omitempty"`
 	Why      string `json:"why"`
+	// ScalesToZero marks a workload that is counted at one Pod, although its minimum is none.
+	ScalesToZero bool `json:"scalesToZero,omitempty"`
+}
+
+// loss is one of the columns of the survival table, worded for a sentence.
+type loss string
+
+const (
+	nodeLoss loss = "a Node"
+	zoneLoss loss = "a zone"
+	spotLoss loss = "all Spot"
+)
+
+// fatalLosses returns the losses that take all of the Row's Pods.
+func (row Row) fatalLosses() []loss {
+	var fatal []loss
+	note := func(l loss, left *int) {
+		if row.Pods > 0 && left != nil && *left == 0 {
+			fatal = append(fatal, l)
+		}
+	}
+	note(nodeLoss, row.AfterNode)
+	note(zoneLoss, row.AfterZone)
+	note(spotLoss, row.AfterSpot)
+	return fatal
 }
 
 // left is a number of surviving Pods, known to lie between two bounds.
@@ -72,7 +97,7 @@ func (g *group) row() Row {
 			pods = len(g.podsOf[w])
 		}
 		row.Workloads = append(row.Workloads, Member{
-			Kind: w.Kind, Name: w.Name, Pods: pods, Spot: w.spot.Status, Presumed: w.spot.Presumed, Why: w.spot.Why,
+			Kind: w.Kind, Name: w.Name, Pods: pods, Spot: w.spot.Status, Presumed: w.spot.Presumed, Why: w.spot.Why, ScalesToZero: w.woken,
 		})
 	}
 	return row

@@ -17,9 +17,10 @@ import (
 func (r Report) WriteText(w io.Writer) error {
 	var out bytes.Buffer
 	r.writeSurvival(&out)
+	r.writeSchedules(&out)
 	for _, f := range r.Findings {
 		heading := fmt.Sprintf("%s  %s  %s  %s", strings.ToUpper(f.Severity.String()), f.Rule, f.Object, f.Position)
-		fmt.Fprintf(&out, "%s\n  %s\n  Fix: %s\n\n", termtext.Line(strings.TrimSpace(heading)), termtext.Line(f.Message), f.Fix)
+		fmt.Fprintf(&out, "%s\n  %s\n  Fix: %s\n\n", termtext.Line(strings.TrimSpace(heading)), termtext.Line(f.Message), termtext.Line(f.Fix))
 	}
 	for _, note := range r.Notes {
 		label := "Note"
@@ -101,36 +102,9 @@ func (m Member) spotText() string {
 	case m.Presumed:
 		status = "probably Spot"
 	}
-	return termtext.Line(status + ": " + m.Why)
-}
-
-func (r Report) total() string {
-	if !r.Summary.Assessed() {
-		return "Nothing was assessed."
+	text := status + ": " + m.Why
+	if m.ScalesToZero {
+		text += " (scales to zero; judged at 1 Pod)"
 	}
-	var found, scope []string
-	for severity := Error; severity >= Info; severity-- {
-		switch n := r.Count(severity) - r.Count(severity+1); {
-		case n > 0 && severity == Info:
-			found = append(found, fmt.Sprintf("%d for information", n))
-		case n > 0:
-			found = append(found, count(n, severity.String()))
-		}
-	}
-	if found == nil {
-		found = []string{"no findings"}
-	}
-	if r.Summary.Silenced > 0 {
-		found = append(found, fmt.Sprintf("%d silenced", r.Summary.Silenced))
-	}
-	if r.Summary.Unreadable > 0 {
-		found = append(found, count(r.Summary.Unreadable, "part")+" of the input not read")
-	}
-	if r.Summary.Workloads > 0 {
-		scope = append(scope, count(r.Summary.Workloads, "workload"))
-	}
-	if r.Summary.NodePools > 0 {
-		scope = append(scope, count(r.Summary.NodePools, "NodePool"))
-	}
-	return "Checked " + strings.Join(scope, " and ") + ": " + strings.Join(found, ", ") + "."
+	return termtext.Line(text)
 }

@@ -64,6 +64,7 @@ func readResources(ctx context.Context, client *kube.Client, resources ...resour
 			return nil, err
 		}
 	}
+	set.lendTemplates()
 	return set, nil
 }
 

@@ -21,6 +21,8 @@ type document struct {
 	text []byte
 	// offset is the number of lines before it.
 	offset int
+	// source is the Helm template that it was rendered from.
+	source string
 
 	records []record
 	notes   []Note
@@ -64,7 +66,24 @@ var (
 	looksLikeKube  = regexp.MustCompile(`apiVersion"?\s*:`)
 )
 
+// helmSource reads the comment that `helm template` puts above each object.
+func helmSource(text []byte) string {
+	for line := range bytes.Lines(text) {
+		line = bytes.TrimSpace(line)
+		if source, found := bytes.CutPrefix(line, []byte("# Source: ")); found {
+			return string(source)
+		}
+		if len(line) > 0 && line[0] != '#' {
+			break
+		}
+	}
+	return ""
+}
+
 func (d *document) parse() {
+	if d.file.name == stdinName {
+		d.source = helmSource(d.text)
+	}
 	flat := &flattener{allowance: 1<<20 + 32*len(d.text), lineOffset: d.offset}
 	collect := func(root *yaml.Node) { d.collect(root, flat, "", "", 0) }
 	roots, line, err := d.trees(collect)
@@ -151,10 +170,15 @@ func (d *document) collect(n *yaml.Node, flat *flattener, version, kindName stri
 		d.unreadable(line, "an object has no kind")
 	case version != "" && kindName != "":
 		d.objects++
+		if kindName == "Service" && groupOf(version) == knativeGroup {
+			kindName = KindKnativeService
+		}
 		if known(version, kindName) {
 			d.decode(n, flat, &object{Meta: Meta{Ref: Ref{Kind: kindName}, Position: d.at(line)}, version: version})
 		} else if meant := misspelt(version, kindName); meant != "" {
 			d.unreadable(line, fmt.Sprintf("Kubernetes has no kind %q in %q: check both against a %s's", kindName, version, meant))
+		} else if seemsToRunPods(version, kindName, n) {
+			d.records = append(d.records, newCustomResource(kindName, n, d.at(line)))
 		}
 	}
 }
@@ -190,7 +214,9 @@ func (d *document) decode(n *yaml.Node, flat *flattener, o *object) {
 	}
 }
 
-func (d *document) at(line int) Position { return Position{File: d.file.name, Line: line} }
+func (d *document) at(line int) Position {
+	return Position{File: d.file.name, Line: line, Source: d.source}
+}
 
 func (d *document) unreadable(line int, why string) {
 	d.notes = append(d.notes, Note{Position: d.at(line), Message: why, Unreadable: true})

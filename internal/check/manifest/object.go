@@ -27,6 +27,9 @@ type Ref struct {
 }
 
 func (r Ref) String() string {
+	if r.Name == "" {
+		return r.Kind
+	}
 	if r.Namespace == "" {
 		return r.Kind + " " + r.Name
 	}
@@ -47,6 +50,8 @@ type Meta struct {
 	lines lineIndex
 	// partial marks an object that is usable alone, but is a patch beside a fuller one.
 	partial bool
+	// mayRepeat marks a name that other objects can have too, such as a generateName.
+	mayRepeat bool
 }
 
 func (m *Meta) meta() *Meta { return m }
@@ -54,7 +59,9 @@ func (m *Meta) meta() *Meta { return m }
 // At returns the position of a field such as "spec.budgets.0.nodes" or, if the
 // object lacks it, of the nearest field above.
 func (m *Meta) At(path string) Position {
-	return Position{File: m.File, Line: cmp.Or(m.lines.find(path), m.Line)}
+	position := m.Position
+	position.Line = cmp.Or(m.lines.find(path), m.Line)
+	return position
 }
 
 // object is an object of a known kind, before its spec is decoded.
@@ -84,9 +91,11 @@ var kinds = map[string]kind{
 	KindJob:                   {groups: []string{"batch"}, decode: decodeWorkload},
 	KindCronJob:               {groups: []string{"batch"}, decode: decodeWorkload},
 	KindPod:                   {groups: []string{""}, decode: decodePod},
+	KindKnativeService:        {groups: []string{knativeGroup}, decode: decodeKnativeService},
 	"Service":                 {groups: []string{""}, decode: decodeService},
 	"HorizontalPodAutoscaler": {groups: []string{"autoscaling"}, decode: decodeHPA},
 	"ScaledObject":            {groups: []string{"keda.sh"}, decode: decodeScaledObject},
+	"HTTPScaledObject":        {groups: []string{"http.keda.sh"}, decode: decodeHTTPScaledObject},
 	"PodDisruptionBudget":     {groups: []string{"policy"}, decode: decodePDB},
 	"LimitRange":              {groups: []string{""}, decode: decodeLimitRange},
 	"NodePool":                {groups: []string{"karpenter.sh"}, clusterScoped: true, decode: decodeNodePool},
@@ -96,8 +105,7 @@ var kinds = map[string]kind{
 	"Namespace":               {groups: []string{""}, clusterScoped: true, decode: decodeNamespace},
 }
 
-// known reports whether a Set holds this kind. The group matters: Knative has
-// a Service too, and several operators have a NodePool.
+// known reports whether a Set holds this kind. The group matters: several operators have a NodePool.
 func known(apiVersion, kindName string) bool {
 	return slices.Contains(kinds[kindName].groups, groupOf(apiVersion))
 }
@@ -123,6 +131,8 @@ func misspelt(apiVersion, kindName string) string {
 // errPatch means that an object lacks what its kind cannot do without.
 var errPatch = errors.New("not a whole object")
 
+var errNoName = errors.New("it has no metadata.name or generateName, so Kubernetes refuses it")
+
 // decodeRecord fills in o's metadata from its JSON, and decodes the rest by kind.
 func decodeRecord(o *object) (record, error) {
 	var head struct {
@@ -145,6 +155,7 @@ func decodeRecord(o *object) (record, error) {
 	}
 	m := head.Metadata
 	o.Name, o.Stored = cmp.Or(m.Name, m.GenerateName), m.UID != ""
+	o.mayRepeat = m.Name == ""
 	if !kinds[o.Kind].clusterScoped {
 		o.Namespace = m.Namespace
 	}

@@ -8,33 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// Service is a Service that selects Pods.
-type Service struct {
-	Meta
-	Selector labels.Selector
-}
-
-func decodeService(o *object) (record, error) {
-	var body struct {
-		Spec struct {
-			Type     string            `json:"type"`
-			Selector map[string]string `json:"selector"`
-		} `json:"spec"`
-	}
-	if err := o.unmarshal(&body); err != nil {
-		return nil, err
-	}
-	if len(body.Spec.Selector) == 0 || body.Spec.Type == "ExternalName" {
-		return nil, nil
-	}
-	return &Service{Meta: o.Meta, Selector: labels.SelectorFromValidatedSet(body.Spec.Selector)}, nil
-}
-
 // PDB is a PodDisruptionBudget.
 type PDB struct {
 	Meta
 	Selector                     labels.Selector
 	MinAvailable, MaxUnavailable *intstr.IntOrString
+	// Managed marks a budget that a controller made, and will remove with its Pods.
+	Managed bool
 }
 
 func decodePDB(o *object) (record, error) {
@@ -57,7 +37,13 @@ func decodePDB(o *object) (record, error) {
 		selector = labels.Nothing()
 	}
 	o.partial = body.Spec.Selector == nil
-	return &PDB{Meta: o.Meta, Selector: selector, MinAvailable: body.Spec.MinAvailable, MaxUnavailable: body.Spec.MaxUnavailable}, nil
+	return &PDB{
+		Meta:           o.Meta,
+		Selector:       selector,
+		MinAvailable:   body.Spec.MinAvailable,
+		MaxUnavailable: body.Spec.MaxUnavailable,
+		Managed:        o.controller.Kind != "",
+	}, nil
 }
 
 // LimitRange gives requests to the containers in its namespace that have none.

@@ -184,3 +184,40 @@ func TestEndlessInputIsRefused(t *testing.T) {
 	_, err := manifest.Read([]string{"-"}, io.MultiReader(strings.NewReader(deployment), endless{}), "")
 	require.ErrorContains(t, err, "larger than 64 MiB")
 }
+
+func TestAWorkloadNeedsANameOrAGenerateName(t *testing.T) {
+	set := read(t, edit("  name: web", "  labels: {a: b}"))
+	assert.Empty(t, set.Workloads)
+	require.Equal(t, 1, set.Unreadable())
+	assert.Equal(t, "<stdin>:1: Deployment: it has no metadata.name or generateName, so Kubernetes refuses it", set.Notes[0].String())
+
+	generated := edit("name: web", "generateName: web-")
+	set = read(t, generated+"---\n"+generated)
+	assert.Len(t, set.Workloads, 2, "each gets a name of its own")
+	assert.Empty(t, set.Notes)
+}
+
+func TestNoValueOfTheEnvironmentIsKept(t *testing.T) {
+	container := read(t, deployment).Workloads[0].Template.Containers[0]
+	assert.Contains(t, fmt.Sprint(container), "PASSWORD")
+	assert.NotContains(t, fmt.Sprint(container), "hunter2")
+}
+
+func TestAPreStopScriptIsSureToSleep(t *testing.T) {
+	for script, want := range map[string]float64{
+		"sleep 30":                       30,
+		"/bin/sleep 1m && nginx -s quit": 60,
+		"sleep 5; kill -TERM 1 2>&1; exec sleep '2.5s'": 7.5,
+		"# wait; sleep 99\ndrain || exit 1\nsleep 10":   10,
+		"drain || sleep 60":                             0,
+		"sleep 60 &":                                    0,
+		"sleep $DELAY":                                  0,
+		"timeout 5 sleep 60":                            0,
+		`echo "a; sleep 60"`:                            0,
+		"sleep 3; while busy; do\nsleep 60\ndone":       3,
+	} {
+		hook := fmt.Sprintf("image: web:1\n          lifecycle: {preStop: {exec: {command: [/bin/bash, -ec, %q]}}}", script)
+		container := read(t, edit("image: web:1", hook)).Workloads[0].Template.Containers[0]
+		assert.InDelta(t, want, container.Lifecycle.PreStopSeconds, 0, script)
+	}
+}

@@ -2,12 +2,14 @@ package manifest
 
 import "cmp"
 
-// Scaler is a HorizontalPodAutoscaler or a KEDA ScaledObject.
+// Scaler is a HorizontalPodAutoscaler, one of KEDA's objects, or a Knative Service's own bounds.
 type Scaler struct {
 	Meta
 	// TargetKind and TargetName name a workload in the Scaler's namespace.
 	TargetKind, TargetName string
 	Min, Max               int
+	// HeldAtZero marks a ScaledObject that is paused with no Pods.
+	HeldAtZero bool
 	// Current is the replica count that a live HPA last saw.
 	Current     int
 	ScaleUpOff  bool
@@ -106,5 +108,36 @@ func decodeScaledObject(o *object) (record, error) {
 		TargetName: spec.Target.Name,
 		Min:        valueOr(spec.Min, 0),
 		Max:        valueOr(spec.Max, 100),
+		HeldAtZero: o.annotations["autoscaling.keda.sh/paused-replicas"] == "0",
+	}, nil
+}
+
+func decodeHTTPScaledObject(o *object) (record, error) {
+	var body struct {
+		Spec struct {
+			Target struct {
+				scaleTarget
+				Deployment string `json:"deployment"` // the earlier form
+			} `json:"scaleTargetRef"`
+			Replicas struct {
+				Min *int32 `json:"min"`
+				Max *int32 `json:"max"`
+			} `json:"replicas"`
+		} `json:"spec"`
+	}
+	if err := o.unmarshal(&body); err != nil {
+		return nil, err
+	}
+	spec := body.Spec
+	name := cmp.Or(spec.Target.Name, spec.Target.Deployment)
+	if name == "" {
+		return nil, errPatch
+	}
+	return &Scaler{
+		Meta:       o.Meta,
+		TargetKind: cmp.Or(spec.Target.Kind, KindDeployment),
+		TargetName: name,
+		Min:        valueOr(spec.Replicas.Min, 0),
+		Max:        valueOr(spec.Replicas.Max, 100),
 	}, nil
 }

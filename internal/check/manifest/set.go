@@ -21,6 +21,8 @@ type Set struct {
 	NodeClaims     []*NodeClaim
 	Namespaces     []*Namespace
 	LimitRanges    []*LimitRange
+	// CustomResources are the objects of other kinds that seem to run Pods.
+	CustomResources []*CustomResource
 	// Ignoring is the objects that carry IgnoreAnnotation.
 	Ignoring []*Meta
 	// Notes name input that was left out, and why.
@@ -31,14 +33,23 @@ type Set struct {
 type Position struct {
 	File string `json:"file,omitempty"`
 	Line int    `json:"line,omitempty"`
+	// Source is the template that Helm says the object came from. It is set only for standard input.
+	Source string `json:"source,omitempty"`
 }
 
 func (p Position) String() string {
 	if p.Line == 0 {
 		return p.File
 	}
-	return p.File + ":" + strconv.Itoa(p.Line)
+	text := p.File + ":" + strconv.Itoa(p.Line)
+	if p.Source != "" {
+		text += " (" + p.Source + ")"
+	}
+	return text
 }
+
+// FromStdin reports whether the place is in standard input, which is no file that anyone can open.
+func (p Position) FromStdin() bool { return p.File == stdinName }
 
 // Note is a remark about the input itself.
 type Note struct {
@@ -91,14 +102,20 @@ func (n *NodeClaim) addTo(s *Set)    { s.NodeClaims = append(s.NodeClaims, n) }
 func (n *Namespace) addTo(s *Set)    { s.Namespaces = append(s.Namespaces, n) }
 func (l *LimitRange) addTo(s *Set)   { s.LimitRanges = append(s.LimitRanges, l) }
 
+func (c *CustomResource) addTo(s *Set) { s.CustomResources = append(s.CustomResources, c) }
+
 // assemble builds the Set that `kubectl apply` would leave: one object a name.
 func assemble(records []record, notes []Note) *Set {
 	set := &Set{Notes: notes}
 	kept := make([]record, 0, len(records))
 	index := make(map[Ref]int, len(records))
 	for _, next := range records {
+		if next.meta().mayRepeat {
+			kept = append(kept, next)
+			continue
+		}
 		i, seen := index[next.meta().Ref]
-		if !seen || next.meta().Name == "" {
+		if !seen {
 			index[next.meta().Ref] = len(kept)
 			kept = append(kept, next)
 			continue
@@ -121,6 +138,7 @@ func assemble(records []record, notes []Note) *Set {
 	for _, r := range kept {
 		set.add(r)
 	}
+	set.lendTemplates()
 	return set
 }
 
@@ -129,7 +147,10 @@ func assemble(records []record, notes []Note) *Set {
 func fillNamespaces(records []record, namespace string) {
 	named := map[string]bool{}
 	for _, r := range records {
-		named[r.meta().Namespace] = true
+		// A custom resource often lives with its operator, away from the workloads.
+		if _, custom := r.(*CustomResource); !custom {
+			named[r.meta().Namespace] = true
+		}
 	}
 	if delete(named, ""); len(named) == 1 {
 		for only := range named {

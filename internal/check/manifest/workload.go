@@ -20,6 +20,8 @@ const (
 	KindJob         = "Job"
 	KindCronJob     = "CronJob"
 	KindPod         = "Pod"
+	// KindKnativeService is our name for Knative's Service, which is a workload.
+	KindKnativeService = "KnativeService"
 )
 
 // Workload is an object that runs Pods from a template.
@@ -31,6 +33,18 @@ type Workload struct {
 	Template Template
 	// Batch marks Pods that run to an end, and Deadline those that are made to.
 	Batch, Deadline bool
+	// Job is set for Jobs and CronJobs.
+	Job *Job
+	// HasVolumeClaims marks a StatefulSet whose Pods each have a disk, and FirstOrdinal is the number of its first Pod.
+	HasVolumeClaims bool
+	FirstOrdinal    int
+	// Scaler is set for a kind that scales itself.
+	Scaler *Scaler
+	// TemplateFrom is the workload that holds the Template, if it is another.
+	TemplateFrom *Meta
+
+	// borrows is a Rollout's workloadRef.
+	borrows *workloadRef
 }
 
 // Strategy is how a Deployment replaces its Pods.
@@ -48,8 +62,12 @@ type workloadSpec struct {
 	Strategy              Strategy        `json:"strategy"`
 	Template              podJSON         `json:"template"`
 	ActiveDeadlineSeconds *int64          `json:"activeDeadlineSeconds"`
-	WorkloadRef           *struct{}       `json:"workloadRef"`
-	JobTemplate           *struct {
+	WorkloadRef           *workloadRef    `json:"workloadRef"`
+	VolumeClaims          []struct{}      `json:"volumeClaimTemplates"`
+	Ordinals              struct {
+		Start *int32 `json:"start"`
+	} `json:"ordinals"`
+	JobTemplate *struct {
 		Spec *workloadSpec `json:"spec"`
 	} `json:"jobTemplate"`
 }
@@ -58,7 +76,8 @@ func decodeWorkload(o *object) (record, error) {
 	var body struct {
 		Spec   workloadSpec `json:"spec"`
 		Status struct {
-			CompletionTime string `json:"completionTime"`
+			CompletionTime string      `json:"completionTime"`
+			Conditions     []condition `json:"conditions"`
 		} `json:"status"`
 	}
 	if err := o.unmarshal(&body); err != nil {
@@ -69,7 +88,8 @@ func decodeWorkload(o *object) (record, error) {
 		spec, path = *spec.JobTemplate.Spec, "spec.jobTemplate.spec.template"
 	}
 	generated := o.controller.Kind != "" && o.Kind == KindReplicaSet || o.controller.Kind == KindCronJob
-	if generated || body.Status.CompletionTime != "" || spec.WorkloadRef != nil {
+	ended := body.Status.CompletionTime != "" || slices.Contains(body.Status.Conditions, condition{Type: "Failed", Status: "True"})
+	if generated || ended {
 		return nil, nil
 	}
 	w := &Workload{
@@ -79,12 +99,25 @@ func decodeWorkload(o *object) (record, error) {
 		Template: spec.Template.template(path + "."),
 		Batch:    o.Kind == KindJob || o.Kind == KindCronJob,
 		Deadline: spec.ActiveDeadlineSeconds != nil || spec.Template.Spec.ActiveDeadlineSeconds != nil,
+
+		HasVolumeClaims: len(spec.VolumeClaims) > 0,
+		FirstOrdinal:    valueOr(spec.Ordinals.Start, 0),
+		borrows:         spec.WorkloadRef,
 	}
-	if !w.Template.hasImage() || !w.Batch && spec.Selector == nil && len(w.Template.Labels) == 0 {
+	whole := w.Template.hasImage() && (w.Batch || spec.Selector != nil || len(w.Template.Labels) > 0)
+	if !whole && w.borrows == nil {
 		return nil, errPatch
 	}
-	w.partial = spec.Selector == nil
+	if o.Name == "" {
+		return nil, errNoName
+	}
+	w.partial = spec.Selector == nil && w.borrows == nil
 	w.Selector = ownSelector(spec.Selector, w.Template.Labels)
+	if w.Batch {
+		w.Job = decodeJob(o)
+	} else if o.Kind != KindDaemonSet {
+		w.Template.readSettings(o)
+	}
 	return w, nil
 }
 
@@ -141,110 +174,8 @@ func decodePod(o *object) (record, error) {
 	if !pod.Template.hasImage() {
 		return nil, errPatch
 	}
+	if o.Name == "" {
+		return nil, errNoName
+	}
 	return pod, nil
-}
-
-// Template is the part of a Pod that decides where it runs, and how it starts and stops.
-type Template struct {
-	PodSpec
-	Labels labels.Set
-	// DoNotDisrupt is set when Karpenter must leave the Pod alone, with no time limit.
-	DoNotDisrupt bool
-	// Path is the template's place in its object, to put before a field for Meta.At.
-	Path string
-}
-
-// PodSpec is the allow-list of a Pod's spec. Environment, arguments and volumes are never read.
-type PodSpec struct {
-	NodeName       string                            `json:"nodeName"`
-	HostNetwork    bool                              `json:"hostNetwork"`
-	NodeSelector   map[string]string                 `json:"nodeSelector"`
-	Affinity       corev1.Affinity                   `json:"affinity"`
-	Tolerations    []corev1.Toleration               `json:"tolerations"`
-	Spread         []corev1.TopologySpreadConstraint `json:"topologySpreadConstraints"`
-	GraceSeconds   *int64                            `json:"terminationGracePeriodSeconds"`
-	Containers     []Container                       `json:"containers"`
-	InitContainers []Container                       `json:"initContainers"`
-	ReadinessGates []struct{}                        `json:"readinessGates"`
-	Resources      Resources                         `json:"resources"`
-	RestartPolicy  corev1.RestartPolicy              `json:"restartPolicy"`
-
-	ActiveDeadlineSeconds *int64 `json:"activeDeadlineSeconds"`
-}
-
-// Container is the allow-list of a container.
-type Container struct {
-	Name          string    `json:"name"`
-	Image         string    `json:"image"`
-	RestartPolicy string    `json:"restartPolicy"`
-	Resources     Resources `json:"resources"`
-	Readiness     *Probe    `json:"readinessProbe"`
-	Startup       *Probe    `json:"startupProbe"`
-	Ports         []struct {
-		Name     string `json:"name"`
-		HostPort int32  `json:"hostPort"`
-	} `json:"ports"`
-}
-
-// Probe is the timing of a probe.
-type Probe struct {
-	InitialDelaySeconds int32 `json:"initialDelaySeconds"`
-	PeriodSeconds       int32 `json:"periodSeconds"`
-	FailureThreshold    int32 `json:"failureThreshold"`
-}
-
-// Resources says which resources have an amount, whatever the amount is.
-type Resources struct {
-	Requests map[string]json.RawMessage `json:"requests"`
-	Limits   map[string]json.RawMessage `json:"limits"`
-}
-
-// Requested reports whether a resource has a request. A lone limit becomes one.
-func (r Resources) Requested(resource string) bool {
-	return r.Requests[resource] != nil || r.Limits[resource] != nil
-}
-
-// Running returns the containers that stay up: the ordinary ones, then sidecars.
-func (t *Template) Running() []Container {
-	running := slices.Clip(t.Containers)
-	for _, c := range t.InitContainers {
-		if c.RestartPolicy == "Always" {
-			running = append(running, c)
-		}
-	}
-	return running
-}
-
-func (t *Template) hasImage() bool {
-	return slices.ContainsFunc(t.Containers, func(c Container) bool { return c.Image != "" })
-}
-
-const doNotDisrupt = "karpenter.sh/do-not-disrupt"
-
-type condition struct {
-	Type   string `json:"type"`
-	Status string `json:"status"`
-}
-
-// podJSON is a Pod or a Pod template.
-type podJSON struct {
-	Metadata struct {
-		Labels            map[string]string `json:"labels"`
-		Annotations       map[string]string `json:"annotations"`
-		DeletionTimestamp string            `json:"deletionTimestamp"`
-	} `json:"metadata"`
-	Spec   PodSpec `json:"spec"`
-	Status struct {
-		Phase      corev1.PodPhase `json:"phase"`
-		Conditions []condition     `json:"conditions"`
-	} `json:"status"`
-}
-
-func (p podJSON) template(path string) Template {
-	return Template{
-		PodSpec:      p.Spec,
-		Labels:       p.Metadata.Labels,
-		DoNotDisrupt: p.Metadata.Annotations[doNotDisrupt] == "true",
-		Path:         path,
-	}
 }

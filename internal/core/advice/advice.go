@@ -29,6 +29,12 @@ const (
 	ConsolidationChurn  Name = "consolidation-churn"
 	MisplacedField      Name = "misplaced-field"
 	InvalidField        Name = "invalid-field"
+
+	TwinDrift            Name = "twin-drift"
+	PDBSelectsNothing    Name = "pdb-selects-nothing"
+	PreStopExceedsGrace  Name = "prestop-exceeds-grace"
+	JobFailsOnPreemption Name = "job-fails-on-preemption"
+	StatefulSetLostWhole Name = "statefulset-lost-whole"
 )
 
 var texts = map[Name]struct{ summary, fix string }{
@@ -99,6 +105,26 @@ var texts = map[Name]struct{ summary, fix string }{
 	InvalidField: {
 		"A NodePool field has a value that the API server refuses.",
 		"Correct the value; `kubectl apply --dry-run=server` confirms it.",
+	},
+	TwinDrift: {
+		"The Spot and standard Deployments of one service are configured differently.",
+		"Render both from one Pod template, and let only their placement differ.",
+	},
+	PDBSelectsNothing: {
+		"A PodDisruptionBudget selects no Pod.",
+		"Give it the namespace and the Pod labels of the workload that it should protect, or remove it.",
+	},
+	PreStopExceedsGrace: {
+		"A preStop hook sleeps through the time that the Pod has to stop.",
+		"Shorten the sleep, so that it and the shutdown fit in terminationGracePeriodSeconds and, on Spot, in the notice.",
+	},
+	JobFailsOnPreemption: {
+		"One preemption fails a Job on Spot.",
+		"With restartPolicy: Never, start podFailurePolicy with a rule that has action: Ignore for the Pod condition DisruptionTarget, or keep the Job off Spot.",
+	},
+	StatefulSetLostWhole: {
+		"One zone, or Spot, can take every Pod of a StatefulSet.",
+		"Spread it over zones with DoNotSchedule and minDomains, and keep enough members for a quorum off Spot.",
 	},
 }
 
