@@ -97,6 +97,7 @@ func TestCheckAndBudgetReadALiveCluster(t *testing.T) {
 	assert.Contains(t, got.stdout, "Both ready Pods of the standard floor of Service shop/checkout are on Node standard")
 	assert.Contains(t, got.stdout, ": 1 error.")
 	assert.NotContains(t, got.stdout+got.stderr, "hunter2")
+	assert.Contains(t, live("check", "-o", "sarif").stdout, `"uri": "cluster/shop/Deployment/checkout-standard"`)
 
 	limit := []string{"budget", "--at", "2026-03-03T12:00:00Z", "--reason", "Drifted", "-o", "json"}
 	assert.JSONEq(t, `{"pools":[{"name":"default","limit":2}]}`, live(limit...).stdout, "20% of 6")

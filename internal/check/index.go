@@ -1,6 +1,9 @@
 package check
 
 import (
+	"cmp"
+	"slices"
+
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
 )
@@ -14,11 +17,13 @@ type labelKey struct{ namespace, key, value string }
 type labelled[T any] struct {
 	labels labels.Set
 	item   T
+	// order is its place among the namespace's items.
+	order int
 }
 
 func (x labelIndex[T]) add(namespace string, set labels.Set, item T) {
-	entry := labelled[T]{set, item}
 	all := labelKey{namespace: namespace}
+	entry := labelled[T]{set, item, len(x[all])}
 	x[all] = append(x[all], entry)
 	for key, value := range set {
 		one := labelKey{namespace, key, value}
@@ -34,11 +39,11 @@ func (x labelIndex[T]) matching(namespace string, selector labels.Selector) []T 
 	}
 	candidates := x[labelKey{namespace: namespace}]
 	for _, r := range requirements {
-		values := r.ValuesUnsorted()
-		if exact := r.Operator() == selection.Equals || r.Operator() == selection.In; exact && len(values) == 1 {
-			if narrower := x[labelKey{namespace, r.Key(), values[0]}]; len(narrower) < len(candidates) {
-				candidates = narrower
-			}
+		if r.Operator() != selection.Equals && r.Operator() != selection.In {
+			continue
+		}
+		if narrower := x.withAnyValue(namespace, r); len(narrower) < len(candidates) {
+			candidates = narrower
 		}
 	}
 	var items []T
@@ -48,6 +53,19 @@ func (x labelIndex[T]) matching(namespace string, selector labels.Selector) []T 
 		}
 	}
 	return items
+}
+
+func (x labelIndex[T]) withAnyValue(namespace string, r labels.Requirement) []labelled[T] {
+	values := r.ValuesUnsorted()
+	if len(values) == 1 {
+		return x[labelKey{namespace, r.Key(), values[0]}]
+	}
+	var entries []labelled[T]
+	for value := range r.Values() {
+		entries = append(entries, x[labelKey{namespace, r.Key(), value}]...)
+	}
+	slices.SortFunc(entries, func(a, b labelled[T]) int { return cmp.Compare(a.order, b.order) })
+	return entries
 }
 
 func indexByPodLabels(workloads []*workload) labelIndex[*workload] {

@@ -34,11 +34,15 @@ func (c *checker) twinDrift(p pairing) {
 	var closest *workload
 	var fewest []drift
 	for _, floor := range p.floors {
-		if found := drifts(p.onSpot, floor); closest == nil || keyCount(found) < keyCount(fewest) {
+		found := drifts(p.onSpot, floor)
+		if len(found) == 0 {
+			return
+		}
+		if closest == nil || keyCount(found) < keyCount(fewest) {
 			closest, fewest = floor, found
 		}
 	}
-	if len(fewest) == 0 || !c.firstBlame(advice.TwinDrift, p.onSpot) {
+	if !c.firstBlame(advice.TwinDrift, p.onSpot) {
 		return
 	}
 	parts := make([]string, len(fewest))
@@ -61,14 +65,15 @@ func drifts(w, floor *workload) []drift {
 			continue
 		}
 		if keys := differences(own, theirs[i]); len(keys) > 0 {
-			field := cmp.Or(own.Settings[keys[0]].Field, theirs[i].Settings[keys[0]].Field)
+			first := slices.MinFunc(keys, compareKeys)
+			field := cmp.Or(own.Settings[first].Field, theirs[i].Settings[first].Field)
 			found = append(found, drift{container: own.Name, field: path + "." + field, keys: keys})
 		}
 	}
 	return found
 }
 
-// differences returns the keys that only one container has, or whose values differ, in order.
+// differences returns the keys that only one container has, or whose values differ.
 func differences(a, b manifest.Container) []manifest.SettingKey {
 	if a.Settings == nil || b.Settings == nil {
 		return nil
@@ -86,10 +91,11 @@ func differences(a, b manifest.Container) []manifest.SettingKey {
 			keys = append(keys, key)
 		}
 	}
-	slices.SortFunc(keys, func(a, b manifest.SettingKey) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
-	})
 	return keys
+}
+
+func compareKeys(a, b manifest.SettingKey) int {
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
 }
 
 func keyCount(drifts []drift) int {
@@ -109,6 +115,7 @@ func (d drift) String() string {
 				names = append(names, key.Name)
 			}
 		}
+		slices.Sort(names)
 		if more := len(names) - mostKeys; more > 0 {
 			names = append(names[:mostKeys], fmt.Sprintf("and %d more", more))
 		}

@@ -61,7 +61,7 @@ var ruleCases = map[advice.Name]struct{ failing, passing cases }{
 	}, cases{
 		"twins of one each":   {service, app{replicas: 1}, app{name: "other", replicas: 1}},
 		"an HPA minimum of 2": {service, app{replicas: 1}, hpa("v2", "minReplicas: 2, maxReplicas: 5")},
-		"a KEDA minimum of 2": {service, app{replicas: 1}, "{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: web}, spec: {scaleTargetRef: {name: web}, minReplicaCount: 2}}"},
+		"a KEDA minimum of 2": {service, app{replicas: 1}, keda("web", "minReplicaCount: 2")},
 		"it scales to zero":   {service, app{replicas: 1}, keda("web", "")},
 		"scaled to 0":         {service, app{}},
 		"a DaemonSet":         {service, app{kind: "DaemonSet", replicas: 1}},

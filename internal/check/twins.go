@@ -146,6 +146,5 @@ func (c *checker) noteUnlabelledTwins(p pairing) {
 // runSameProgram compares the first containers' repositories and commands.
 func runSameProgram(a, b *workload) bool {
 	mine, theirs := a.Template.Containers[0], b.Template.Containers[0]
-	isCommand := func(key manifest.SettingKey) bool { return key.Kind == manifest.Command }
-	return parseImage(mine.Image).repository == parseImage(theirs.Image).repository && !slices.ContainsFunc(differences(mine, theirs), isCommand)
+	return parseImage(mine.Image).repository == parseImage(theirs.Image).repository && mine.Settings.SameCommand(theirs.Settings)
 }

@@ -34,6 +34,18 @@ func afterWorst(s scope, members []*workload) left {
 	for _, w := range members {
 		alone[w] = crowdOf(s, w)
 	}
+	// The search meets each pair many times. A large group has too many pairs to remember.
+	keptApart := map[[2]*workload]bool{}
+	apart := func(a, b *workload) bool {
+		answer, known := keptApart[[2]*workload{a, b}]
+		if !known {
+			answer = !mayShare(s, a, b)
+			if len(members) <= mostTwins {
+				keptApart[[2]*workload{a, b}] = answer
+			}
+		}
+		return answer
+	}
 	var worst crowd
 	steps := 0
 	var search func(chosen []*workload, sum crowd, rest []*workload)
@@ -42,7 +54,7 @@ func afterWorst(s scope, members []*workload) left {
 			if steps++; worst.sure == total || steps > searchSteps+len(members) {
 				return
 			}
-			if slices.ContainsFunc(chosen, func(other *workload) bool { return !mayShare(s, w, other) }) {
+			if slices.ContainsFunc(chosen, func(other *workload) bool { return apart(w, other) }) {
 				continue
 			}
 			together := append(chosen, w) //nolint:gocritic // each branch may reuse the last one's slot

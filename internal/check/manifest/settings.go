@@ -112,7 +112,7 @@ func (t *Template) readSettings(o *object) {
 	volumes := configVolumes(spec.Volumes)
 	fill := func(containers []Container, written []containerJSON) {
 		for i := range min(len(containers), len(written)) {
-			settings := Settings{}
+			settings := make(Settings, len(written[i].Env))
 			settings.addCommand(written[i])
 			settings.addEnvironment(written[i], o.Name)
 			settings.addConfiguration(written[i], volumes)
@@ -137,19 +137,31 @@ func (s Settings) addCommand(c containerJSON) {
 	}
 }
 
+// SameCommand reports whether two containers have the same command and arguments.
+func (s Settings) SameCommand(other Settings) bool {
+	command, args := SettingKey{Command, "command"}, SettingKey{Command, "args"}
+	return s[command] == other[command] && s[args] == other[args]
+}
+
 var (
-	capacityName  = regexp.MustCompile(`(?i)(^|_)(spot|preemptible|on_?demand|capacity_type|node_?(pool|group|type|lifecycle))(_|$)`)
-	capacityValue = regexp.MustCompile(`(?i)^(spot|preemptible|on[-_]?demand|standard|regular|stable)$`)
+	capacityNames  = []string{"_SPOT_", "_PREEMPTIBLE_", "_ONDEMAND_", "_ON_DEMAND_", "_CAPACITY_TYPE_", "_NODEPOOL_", "_NODE_POOL_", "_NODE_GROUP_", "_NODE_LIFECYCLE_"}
+	capacityValues = []string{"spot", "preemptible", "ondemand", "on-demand", "on_demand", "standard", "regular"}
 )
+
+func namesCapacity(name, value string) bool {
+	words := "_" + strings.ToUpper(name) + "_"
+	return slices.ContainsFunc(capacityNames, func(word string) bool { return strings.Contains(words, word) }) ||
+		slices.ContainsFunc(capacityValues, func(word string) bool { return strings.EqualFold(value, word) })
+}
 
 func (s Settings) addEnvironment(c containerJSON, workloadName string) {
 	for _, variable := range c.Env {
 		value := variable.Value.text
-		setting := Setting{Digest: digest(value), Field: "env"}
+		setting := Setting{Digest: maphash.String(digestSeed, value), Field: "env"}
 		if variable.From != nil {
 			setting.Digest = digest(flatten(variable.From))
 		}
-		setting.TellsTwinsApart = value == workloadName || capacityValue.MatchString(value) || capacityName.MatchString(variable.Name)
+		setting.TellsTwinsApart = value == workloadName || namesCapacity(variable.Name, value)
 		s[SettingKey{Environment, variable.Name}] = setting
 	}
 }
