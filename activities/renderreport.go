@@ -64,9 +64,7 @@ func (a *Activities) sumUp(ctx context.Context, r ChannelReport) (message.Report
 	options.Now = projection.Latest(a.Now(), r.To).In(zone) // Temporal's clock may be ahead of ours.
 	options.Since, options.Until = timetext.Bound(since), timetext.Bound(until)
 	options.Cluster = "" // That of the settings is the one to watch, and narrows nothing.
-	options.Only = func(cluster fact.Cluster) bool {
-		return a.Projector.Router.Owns(cluster) && a.Sender.Channel(cluster) == r.Channel
-	}
+	options.Only = func(cluster fact.Cluster) bool { return a.Sender.Channel(cluster) == r.Channel }
 	whole, err := report.FromStore(ctx, a.Store, options)
 	if err != nil {
 		return message.Report{}, err

@@ -21,12 +21,14 @@ func summaryOf(r *report.Report) message.Report {
 		summary.Before = new(totalsOf(r.Before))
 	}
 	if saved := r.Totals.Saved; saved != nil {
-		complete := r.Totals.NodeHoursComplete && r.Totals.UnpricedSpotNodeHours == 0 && r.Totals.OtherNodeHours == 0
-		summary.Saving = &message.ReportSaving{Amount: *saved, Currency: r.Currency, Complete: complete}
+		summary.Saving = &message.ReportSaving{Amount: *saved, Currency: r.Currency, Certainty: certaintyOf(r.Totals.SavedIsComplete(), 0)}
+	}
+	for _, hot := range r.Hotspots {
+		summary.Hotspots = append(summary.Hotspots, message.ReportHotspot{By: string(hot.By), Name: hot.Name, Per1000: hot.Per1000, OthersPer1000: hot.OthersPer1000})
 	}
 	for _, s := range r.Services {
 		if s.Outages > 0 {
-			summary.Services = append(summary.Services, serviceOf(s.ServiceName, s.Outages, secondsAtZeroInOutages(r, s.ServiceName), s.Complete))
+			summary.Services = append(summary.Services, serviceOf(s.ServiceName, s.InOutages, s.Complete))
 		}
 		if len(summary.Services) == message.ReportRows {
 			break
@@ -36,33 +38,33 @@ func summaryOf(r *report.Report) message.Report {
 		first := change.Evidence[0]
 		summary.Changes = append(summary.Changes, message.ReportChange{
 			Kind: string(change.Kind), Title: change.Title, OfOutages: first.OfOutages,
-			Evidence: serviceOf(first.ServiceName, first.Outages, first.SecondsAtZero, first.Unsure == 0),
+			Evidence: serviceOf(first.ServiceName, first.OutageTime, r.Totals.Complete),
 		})
 	}
 	return summary
 }
 
-// secondsAtZeroInOutages leaves out the dips that kept to their rule, so that no service has more than the headline.
-func secondsAtZeroInOutages(r *report.Report, service report.ServiceName) (seconds int) {
-	for _, outage := range r.Outages {
-		if outage.ServiceName == service {
-			seconds += outage.SecondsAtZero
-		}
+func certaintyOf(complete bool, unsureOutages int) message.Certainty {
+	switch {
+	case unsureOutages > 0:
+		return message.Maybe
+	case !complete:
+		return message.AtLeast
 	}
-	return seconds
+	return message.Exact
 }
 
 func totalsOf(f *report.Figures) message.ReportTotals {
 	return message.ReportTotals{
 		Outages: f.Outages, Services: f.ServicesWithOutages,
-		AtZero: time.Duration(f.SecondsAtZero) * time.Second, Complete: f.Complete,
+		AtZero: time.Duration(f.SecondsAtZero) * time.Second, Certainty: certaintyOf(f.Complete, f.UnsureOutages),
 	}
 }
 
-func serviceOf(name report.ServiceName, outages, secondsAtZero int, complete bool) message.ReportService {
+func serviceOf(name report.ServiceName, outages report.OutageTime, complete bool) message.ReportService {
 	return message.ReportService{
 		Cluster: name.Cluster, Name: name.Namespace + "/" + name.Service,
-		Outages: outages, AtZero: time.Duration(secondsAtZero) * time.Second, Complete: complete,
+		Outages: outages.Outages, AtZero: time.Duration(outages.SecondsAtZero) * time.Second, Certainty: certaintyOf(complete, outages.Unsure),
 	}
 }
 

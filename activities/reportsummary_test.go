@@ -19,17 +19,16 @@ func TestASummaryCountsOnlyOutagesAndOwnsUpToUnpricedHours(t *testing.T) {
 		Clusters: []fact.Cluster{prod, fact.UnknownCluster("acme")},
 		Currency: "USD",
 		Totals:   &report.Figures{Outages: 1, Saved: new(12.5), NodeHoursComplete: true, UnpricedSpotNodeHours: 3},
-		Before:   &report.Figures{Outages: 2, ServicesWithOutages: 1, SecondsAtZero: 90},
-		Outages:  []*report.Outage{{ServiceName: web, SecondsAtZero: 60}},
+		Before:   &report.Figures{Outages: 2, ServicesWithOutages: 1, SecondsAtZero: 90, UnsureOutages: 1},
 		Services: []*report.Service{
-			{ServiceName: web, Harm: report.Harm{Dips: 2, Outages: 1, SecondsAtZero: 75, Complete: true}},
+			{ServiceName: web, Harm: report.Harm{Dips: 2, Outages: 1, SecondsAtZero: 75, Complete: true}, InOutages: report.OutageTime{Outages: 1, SecondsAtZero: 60}},
 			{ServiceName: report.ServiceName{Cluster: prod, Namespace: "shop", Service: "cart"}, Harm: report.Harm{Dips: 1}},
 		},
 	})
 
 	assert.Equal(t, []fact.Cluster{prod}, summary.Clusters)
-	assert.Equal(t, []message.ReportService{{Cluster: prod, Name: "shop/web", Outages: 1, AtZero: time.Minute, Complete: true}}, summary.Services)
-	assert.Equal(t, &message.ReportTotals{Outages: 2, Services: 1, AtZero: 90 * time.Second}, summary.Before)
+	assert.Equal(t, []message.ReportService{{Cluster: prod, Name: "shop/web", Outages: 1, AtZero: time.Minute}}, summary.Services)
+	assert.Equal(t, &message.ReportTotals{Outages: 2, Services: 1, AtZero: 90 * time.Second, Certainty: message.Maybe}, summary.Before)
 	require.NotNil(t, summary.Saving)
-	assert.Equal(t, message.ReportSaving{Amount: 12.5, Currency: "USD"}, *summary.Saving)
+	assert.Equal(t, message.ReportSaving{Amount: 12.5, Currency: "USD", Certainty: message.AtLeast}, *summary.Saving)
 }

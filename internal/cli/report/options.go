@@ -41,7 +41,7 @@ func (o Options) isPriority(namespace string) bool {
 
 // coversStored is for the store only. With files, --cluster names a cluster and picks none.
 func (o Options) coversStored(cluster fact.Cluster) bool {
-	if o.Only != nil && !o.Only(cluster) {
+	if !o.Router.Owns(cluster) || o.Only != nil && !o.Only(cluster) {
 		return false
 	}
 	only, err := fact.ParseCluster(o.Cluster)

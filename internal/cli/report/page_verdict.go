@@ -209,5 +209,5 @@ func (r *Report) savedWords(f *Figures) string {
 	if f.Saved == nil {
 		return "-"
 	}
-	return atLeast(f.NodeHoursComplete && f.UnpricedSpotNodeHours+f.OtherNodeHours == 0, r.money(*f.Saved))
+	return atLeast(f.SavedIsComplete(), r.money(*f.Saved))
 }

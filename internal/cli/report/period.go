@@ -206,3 +206,8 @@ func (p *period) finish(sawAll bool, prices Prices) {
 func (f *Figures) NodeHours() float64 {
 	return f.SpotNodeHours + f.StandardNodeHours + f.OtherNodeHours
 }
+
+// SavedIsComplete is false if some Spot Node-hours may be missing, or have no price.
+func (f *Figures) SavedIsComplete() bool {
+	return f.NodeHoursComplete && f.UnpricedSpotNodeHours == 0 && f.OtherNodeHours == 0
+}

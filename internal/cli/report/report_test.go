@@ -10,6 +10,7 @@ import (
 	"github.com/nodefall/nodefall/internal/core/advice"
 	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/episode"
+	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/core/workload"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
@@ -146,6 +147,16 @@ func TestAClusterThatTheStoreLacksIsNoQuietWeek(t *testing.T) {
 	h.options.Cluster = "pord"
 	_, err := FromStore(t.Context(), h.store, h.options)
 	assert.ErrorIs(t, err, projection.ErrWhichCluster)
+}
+
+func TestOnlyClustersLeavesOutTheOthersLossesAndOutages(t *testing.T) {
+	h := newHistory(t)
+	h.save([]episode.Loss{h.loss(time.Hour)})
+	h.saveDips(down("web", time.Hour, 20))
+	h.options.Router.Only = []fact.Cluster{{Project: prod.Project, Location: prod.Location, Name: "staging"}}
+	r := h.report("")
+	assert.Zero(t, r.Forced.Losses+r.Totals.Outages)
+	assert.False(t, r.Totals.Complete)
 }
 
 func TestTimeWithoutAFeedIsAGap(t *testing.T) {

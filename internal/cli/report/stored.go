@@ -113,7 +113,7 @@ func (r *Report) feedsOfDips(ctx context.Context, s *store.Store) (map[fact.Clus
 	}
 	stored, err := s.Feeds(ctx)
 	for i, feed := range stored {
-		if r.options.Router.Ours(feed.Cluster) && r.options.coversStored(feed.Cluster) {
+		if r.options.coversStored(feed.Cluster) {
 			feeds[feed.Cluster] = &stored[i]
 		}
 	}

@@ -2,7 +2,7 @@ package message
 
 var englishReport = reportPhrases{
 	clusters: plural("cluster"), outages: plural("outage"), services: plural("service"),
-	atLeast: "at least %s",
+	atLeast: "at least %s", maybe: "maybe %s",
 
 	title:         "Report",
 	titleFor:      "Report for %s",
@@ -26,8 +26,10 @@ var englishReport = reportPhrases{
 	noForcedSeen:    "no forced loss seen",
 	noVoluntarySeen: "no voluntary loss seen",
 	saved:           "Spot saved %s",
+	hotspot:         "%s %s lost %s Nodes for each 1,000 Spot Node-hours, and the others %s",
+	dimensions:      map[string]string{"zone": "Zone", "pool": "Pool", "machine-type": "Machine type"},
 
-	mayBeShort:    "nodefall did not see all of this window, so losses and outages may be missing. The whole report says why.",
+	mayBeShort:    "nodefall did not see all of this window, so the counts may be wrong. The whole report says why.",
 	whole:         "The whole report: %s",
 	ofAllClusters: "The whole report, with the other channels' clusters too: %s",
 }

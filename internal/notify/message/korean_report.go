@@ -19,7 +19,7 @@ var koreanChanges = map[string]string{
 
 var koreanReport = reportPhrases{
 	clusters: counted("클러스터"), outages: numbered("%d건"), services: counted("서비스"),
-	atLeast: "최소 %s",
+	atLeast: "최소 %s", maybe: "추정 %s",
 
 	title:         "보고서",
 	titleFor:      "%s 보고서",
@@ -43,8 +43,10 @@ var koreanReport = reportPhrases{
 	noForcedSeen:    "확인된 강제 손실 없음",
 	noVoluntarySeen: "확인된 자발적 손실 없음",
 	saved:           "Spot 절감액 %s",
+	hotspot:         "%s %s: Spot 노드 1,000시간당 %s개 손실(나머지는 %s개)",
+	dimensions:      map[string]string{"zone": "영역", "pool": "노드 풀", "machine-type": "머신 유형"},
 
-	mayBeShort:    "이 기간을 모두 파악하지는 못해 빠진 손실이나 장애가 있을 수 있습니다. 이유는 전체 보고서에서 확인하세요.",
+	mayBeShort:    "이 기간을 모두 파악하지는 못해 집계가 정확하지 않을 수 있습니다. 이유는 전체 보고서에서 확인하세요.",
 	whole:         "전체 보고서: %s",
 	ofAllClusters: "전체 보고서(다른 채널의 클러스터 포함): %s",
 }

@@ -153,7 +153,7 @@ type responsePhrases struct {
 // reportPhrases are those of the scheduled report.
 type reportPhrases struct {
 	clusters, outages, services func(n int) string
-	atLeast                     string // a count
+	atLeast, maybe              string // a count
 
 	// The verdict.
 	title               string
@@ -176,6 +176,8 @@ type reportPhrases struct {
 	forced, voluntary             string // number
 	noForcedSeen, noVoluntarySeen string
 	saved                         string // amount
+	hotspot                       string // dimension, name, its rate, the others' rate
+	dimensions                    map[string]string
 
 	mayBeShort           string
 	whole, ofAllClusters string // command

@@ -24,6 +24,7 @@ type Report struct {
 	Changes  []ReportChange
 
 	ForcedLosses, VoluntaryLosses int
+	Hotspots                      []ReportHotspot
 	// DrainsUnseen is set if a cluster's source may be unable to show a voluntary loss.
 	DrainsUnseen bool
 	// Saving is nil without prices.
@@ -37,18 +38,27 @@ type Report struct {
 type ReportTotals struct {
 	Outages, Services int
 	AtZero            time.Duration
-	// Complete is false if the counts may be short.
-	Complete bool
+	Certainty         Certainty
 }
+
+// Certainty says how far some figures can be trusted.
+type Certainty int
+
+// The degrees of certainty.
+const (
+	Exact   Certainty = iota
+	AtLeast           // more may have gone unseen
+	Maybe             // a Pod that was not known may have been serving, so they may also be too high
+)
 
 // ReportService adds up some outages of one service.
 type ReportService struct {
 	Cluster fact.Cluster
 	// Name is NAMESPACE/NAME.
-	Name     string
-	Outages  int
-	AtZero   time.Duration
-	Complete bool
+	Name      string
+	Outages   int
+	AtZero    time.Duration
+	Certainty Certainty
 }
 
 // ReportChange is one thing to do, with the service that shows best why.
@@ -64,8 +74,15 @@ type ReportChange struct {
 type ReportSaving struct {
 	Amount   float64
 	Currency string
-	// Complete is false if some hours are unknown, or have no price.
-	Complete bool
+	// Certainty is AtLeast if some hours are unknown, or have no price.
+	Certainty Certainty
+}
+
+// ReportHotspot is a zone, pool or machine type whose Spot Nodes were lost clearly more often than the others.
+type ReportHotspot struct {
+	// By is as in the report's JSON.
+	By, Name               string
+	Per1000, OthersPer1000 float64
 }
 
 // Report words the scheduled summary. It mentions nobody.
@@ -85,7 +102,7 @@ func (w reportWriter) content() outbox.Content {
 	c.add(false, "\n", w.icon()+" "+w.bold(headline), window, w.comparison())
 	c.add(false, "\n", w.list(w.say.report.servicesTitle, w.serviceLines())...)
 	c.add(false, "\n", w.list(w.say.report.changesTitle, w.changeLines())...)
-	c.add(false, "\n", join(" · ", w.losses(), w.saving()), marked("❔", w.doubt()))
+	c.add(false, "\n", join(" · ", w.losses(), w.saving()), w.hotspot(), marked("❔", w.doubt()))
 	c.add(true, "\n", w.command())
 	return outbox.Content(c)
 }
@@ -94,7 +111,7 @@ func (w reportWriter) icon() string {
 	switch {
 	case w.Totals.Outages > 0:
 		return "🟠"
-	case !w.Totals.Complete:
+	case w.Totals.Certainty != Exact:
 		return "❔"
 	}
 	return "🟢"
@@ -113,13 +130,13 @@ func (w reportWriter) subject() string {
 func (w reportWriter) verdict(t ReportTotals) string {
 	say := w.say.report
 	switch {
-	case t.Outages == 0 && t.Complete:
+	case t.Outages == 0 && t.Certainty == Exact:
 		return say.noOutages
 	case t.Outages == 0:
 		return say.noneSeen
 	}
-	outages := fmt.Sprintf(say.outagesIn, w.floor(say.outages(t.Outages), t.Complete), say.services(t.Services))
-	return join(", ", outages, w.atZero(t.AtZero, t.Complete))
+	outages := fmt.Sprintf(say.outagesIn, w.hedge(say.outages(t.Outages), t.Certainty), say.services(t.Services))
+	return join(", ", outages, w.atZero(t.AtZero, t.Certainty))
 }
 
 func (w reportWriter) comparison() string {
@@ -129,19 +146,22 @@ func (w reportWriter) comparison() string {
 	return fmt.Sprintf(w.say.report.before, w.verdict(*w.Before))
 }
 
-// floor marks a count that may be short.
-func (w reportWriter) floor(count string, complete bool) string {
-	if complete {
+func (w reportWriter) hedge(count string, certainty Certainty) string {
+	switch certainty {
+	case AtLeast:
+		return fmt.Sprintf(w.say.report.atLeast, count)
+	case Maybe:
+		return fmt.Sprintf(w.say.report.maybe, count)
+	default:
 		return count
 	}
-	return fmt.Sprintf(w.say.report.atLeast, count)
 }
 
-func (w reportWriter) atZero(length time.Duration, complete bool) string {
+func (w reportWriter) atZero(length time.Duration, certainty Certainty) string {
 	if length < time.Second {
 		return ""
 	}
-	return fmt.Sprintf(w.say.report.atZero, w.floor(w.say.span(length), complete))
+	return fmt.Sprintf(w.say.report.atZero, w.hedge(w.say.span(length), certainty))
 }
 
 func (w reportWriter) list(title string, lines []string) []string {
@@ -153,8 +173,8 @@ func (w reportWriter) list(title string, lines []string) []string {
 
 func (w reportWriter) serviceLines() (lines []string) {
 	for _, s := range w.Services[:min(len(w.Services), ReportRows)] {
-		outages := fmt.Sprintf(w.say.report.had, w.floor(w.say.report.outages(s.Outages), s.Complete))
-		lines = append(lines, bullet(w.serviceName(s)+": "+join(", ", outages, w.atZero(s.AtZero, s.Complete))))
+		outages := fmt.Sprintf(w.say.report.had, w.hedge(w.say.report.outages(s.Outages), s.Certainty))
+		lines = append(lines, bullet(w.serviceName(s)+": "+join(", ", outages, w.atZero(s.AtZero, s.Certainty))))
 	}
 	return lines
 }
@@ -167,7 +187,7 @@ func (w reportWriter) changeLines() (lines []string) {
 		if change.OfOutages == 1 {
 			share = say.onlyOutage
 		}
-		evidence := w.serviceName(s) + ": " + join(", ", share, w.atZero(s.AtZero, s.Complete))
+		evidence := w.serviceName(s) + ": " + join(", ", share, w.atZero(s.AtZero, s.Certainty))
 		lines = append(lines, bullet(w.text(say.change(change))+" · "+evidence))
 	}
 	return lines
@@ -183,14 +203,26 @@ func (w reportWriter) serviceName(s ReportService) string {
 func (w reportWriter) losses() string {
 	say := w.say.report
 	count := func(n int, complete bool, counted, noneSeen string) string {
-		if n == 0 && !complete {
+		number := grouped(float64(n), 0)
+		switch {
+		case complete:
+			return fmt.Sprintf(counted, number)
+		case n == 0:
 			return noneSeen
 		}
-		return fmt.Sprintf(counted, w.floor(grouped(float64(n), 0), complete))
+		return fmt.Sprintf(counted, w.hedge(number, AtLeast))
 	}
-	forced := count(w.ForcedLosses, w.Totals.Complete, say.forced, say.noForcedSeen)
-	voluntary := count(w.VoluntaryLosses, w.Totals.Complete && !w.DrainsUnseen, say.voluntary, say.noVoluntarySeen)
+	forced := count(w.ForcedLosses, w.Totals.Certainty == Exact, say.forced, say.noForcedSeen)
+	voluntary := count(w.VoluntaryLosses, w.Totals.Certainty == Exact && !w.DrainsUnseen, say.voluntary, say.noVoluntarySeen)
 	return fmt.Sprintf(say.nodesLost, forced, voluntary)
+}
+
+func (w reportWriter) hotspot() string {
+	if len(w.Hotspots) == 0 {
+		return ""
+	}
+	hot, say := w.Hotspots[0], w.say.report
+	return fmt.Sprintf(say.hotspot, say.dimensions[hot.By], w.name(hot.Name), grouped(hot.Per1000, 1), grouped(hot.OthersPer1000, 1))
 }
 
 func (w reportWriter) saving() string {
@@ -202,11 +234,11 @@ func (w reportWriter) saving() string {
 		decimals = 0
 	}
 	amount := join(" ", grouped(w.Saving.Amount, decimals), w.bareName(w.Saving.Currency))
-	return fmt.Sprintf(w.say.report.saved, w.floor(amount, w.Saving.Complete))
+	return fmt.Sprintf(w.say.report.saved, w.hedge(amount, w.Saving.Certainty))
 }
 
 func (w reportWriter) doubt() string {
-	if w.Totals.Complete {
+	if w.Totals.Certainty == Exact {
 		return ""
 	}
 	return w.say.report.mayBeShort
