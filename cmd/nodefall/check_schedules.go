@@ -21,9 +21,10 @@ func schedulesOf(set *manifest.Set, now time.Time) []check.Schedule {
 		}
 	}
 	utc, local := budgetview.WeekOf(pools, now.UTC(), nil), budgetview.WeekOf(pools, now, nil)
+	clockChange := nextClockChange(now)
 	var schedules []check.Schedule
 	for i, pool := range local.Pools {
-		schedule := check.Schedule{NodePool: pool.Name, Zone: local.Zone}
+		schedule := check.Schedule{NodePool: pool.Name, Zone: local.Zone, ClockChange: clockChange}
 		for j, b := range pool.Budgets {
 			if b.Schedule != "" {
 				schedule.Budgets = append(schedule.Budgets, check.Hours{Nodes: b.Nodes, UTC: utc.Pools[i].Budgets[j].Covers, Local: b.Covers})
@@ -32,4 +33,16 @@ func schedulesOf(set *manifest.Set, now time.Time) []check.Schedule {
 		schedules = append(schedules, schedule)
 	}
 	return schedules
+}
+
+// nextClockChange returns the date on which now's zone next changes its offset, or "" if it keeps it for a year.
+func nextClockChange(now time.Time) string {
+	_, offset := now.Zone()
+	for hour := now.Truncate(time.Hour); hour.Before(now.AddDate(1, 0, 0)); {
+		hour = hour.Add(time.Hour)
+		if _, then := hour.Zone(); then != offset {
+			return hour.Format(time.DateOnly)
+		}
+	}
+	return ""
 }

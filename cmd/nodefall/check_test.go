@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -40,6 +41,15 @@ func TestCheckGivesASchedulesHoursOnBothClocks(t *testing.T) {
 	assert.Contains(t, got.stdout,
 		"\nSchedule of NodePool default: nodes \"1\" covers 01:00 to 06:00 every day in UTC, which is 10:00 to 15:00 every day in Asia/Seoul.\n")
 	assert.NotContains(t, nodefallWithInput(t, nodePoolWith("null"), "check", "-").stdout, "Schedule")
+}
+
+func TestCheckKnowsWhenTheClocksChange(t *testing.T) {
+	for name, want := range map[string]string{"Europe/London": "2027-03-28", "Australia/Lord_Howe": "2027-04-04", "Asia/Kolkata": ""} {
+		zone, err := time.LoadLocation(name)
+		require.NoError(t, err)
+		assert.Equal(t, want, nextClockChange(time.Date(2026, time.December, 30, 12, 0, 0, 0, zone)), name)
+	}
+	assert.Contains(t, nodefall(t, "check", "../../examples/broken", "--timezone", "Europe/London").stdout, "The local hours move when the clocks change on 20")
 }
 
 func TestCheckTakesItsSettingsFromTheConfigFile(t *testing.T) {

@@ -18,6 +18,8 @@ type group struct {
 	floor int
 	// onePod marks a Service that is meant to reach one Pod of a StatefulSet.
 	onePod bool
+	// headless marks a Service that may select different programs, such as the members of a gossip ring.
+	headless bool
 	survival
 }
 
@@ -75,9 +77,16 @@ func (w *workload) withOnePod() *workload {
 func (c *checker) declareFloors(groups []*group) {
 	unused := maps.Clone(c.Floors)
 	for _, g := range groups {
-		name := g.Namespace + "/" + g.Name
-		g.floor = c.Floors[name]
-		delete(unused, name)
+		named := []*manifest.Meta{g.Meta}
+		// Twins without a Service have no rows of their own, so either one's name stands for both.
+		if g.Kind == kindApp {
+			named = g.objects()
+		}
+		for _, m := range named {
+			name := m.Namespace + "/" + m.Name
+			g.floor = max(g.floor, c.Floors[name])
+			delete(unused, name)
+		}
 		for _, m := range g.objects() {
 			if floor, err := strconv.ParseUint(m.Floor, 10, 31); err == nil {
 				g.floor = max(g.floor, int(floor))

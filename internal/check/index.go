@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -33,6 +34,11 @@ func (x labelIndex[T]) add(namespace string, set labels.Set, item T) {
 
 // matching returns the items in the order in which they were added.
 func (x labelIndex[T]) matching(namespace string, selector labels.Selector) []T {
+	return x.firstMatching(math.MaxInt, namespace, selector)
+}
+
+// firstMatching stops after limit items.
+func (x labelIndex[T]) firstMatching(limit int, namespace string, selector labels.Selector) []T {
 	requirements, selectable := selector.Requirements()
 	if !selectable {
 		return nil
@@ -48,6 +54,9 @@ func (x labelIndex[T]) matching(namespace string, selector labels.Selector) []T 
 	}
 	var items []T
 	for _, candidate := range candidates {
+		if len(items) == limit {
+			break
+		}
 		if selector.Matches(candidate.labels) {
 			items = append(items, candidate.item)
 		}

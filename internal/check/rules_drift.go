@@ -51,8 +51,9 @@ func (c *checker) twinDrift(p pairing) {
 	}
 	where := p.onSpot.podField(fewest[0].field)
 	where.related = p.related
-	c.find(advice.TwinDrift, Warning, where, "It differs from its standard twin %s, so a preemption changes how %s behaves: %s.",
-		closest.Name, p.service, strings.Join(parts, "; "))
+	severity, caveat := p.weigh(Warning)
+	c.find(advice.TwinDrift, severity, where, "It differs from its standard twin %s, so a preemption changes how %s behaves: %s.%s",
+		closest.Name, p.service, strings.Join(parts, "; "), caveat)
 }
 
 // drifts passes over a container that only one twin has, such as a handler for the Spot notice.
@@ -81,7 +82,7 @@ func differences(a, b manifest.Container) []manifest.SettingKey {
 	var keys []manifest.SettingKey
 	for key, mine := range a.Settings {
 		theirs, shared := b.Settings[key]
-		meant := mine.TellsTwinsApart && (!shared || theirs.TellsTwinsApart)
+		meant := mine.TellsTwinsApart && (!shared || theirs.TellsTwinsApart) || mine.IsOwnName && theirs.IsOwnName
 		if !meant && (!shared || mine.Digest != theirs.Digest) {
 			keys = append(keys, key)
 		}

@@ -19,8 +19,9 @@ func (c *checker) imageSkew(p pairing) {
 	index, other := skewedContainer(w, p.floors[0])
 	where := w.podField(fmt.Sprintf("containers.%d.image", index))
 	where.related = p.related
-	c.find(advice.ImageSkew, Error, where, "It runs %s while its standard twin %s runs %s, so %s serves two versions, and a preemption changes which one answers.",
-		w.Template.Containers[index].Image, p.floors[0].Name, other, p.service)
+	severity, caveat := p.weigh(Error)
+	c.find(advice.ImageSkew, severity, where, "It runs %s while its standard twin %s runs %s, so %s serves two versions, and a preemption changes which one answers.%s",
+		w.Template.Containers[index].Image, p.floors[0].Name, other, p.service, caveat)
 }
 
 // skewedContainer returns the index of the first of w's containers whose image

@@ -1,6 +1,8 @@
 package check
 
 import (
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/nodefall/nodefall/internal/check/manifest"
 	"github.com/nodefall/nodefall/internal/core/advice"
 )
@@ -14,6 +16,9 @@ func (c *checker) pdbsSelectNothing() {
 	for _, w := range c.set.Workloads {
 		index.add(w.Namespace, w.Template.Labels, &w.Meta)
 		index.add(anyNamespace, w.Template.Labels, &w.Meta)
+		if added := w.Strategy.ReleaseLabels(); len(added) > 0 {
+			index.add(w.Namespace, labels.Merge(w.Template.Labels, added), &w.Meta)
+		}
 		hasPods[w.Namespace] = true
 	}
 	for _, pod := range c.set.Pods {
@@ -25,12 +30,12 @@ func (c *checker) pdbsSelectNothing() {
 	}
 	for _, pdb := range c.set.PDBs {
 		selector := withoutAddedLabels(pdb.Selector)
-		if !c.inScope(&pdb.Meta) || pdb.Managed || len(index.matching(pdb.Namespace, selector)) > 0 {
+		if !c.inScope(&pdb.Meta) || pdb.Managed || len(index.firstMatching(1, pdb.Namespace, selector)) > 0 {
 			continue
 		}
 		where := at(&pdb.Meta, "spec.selector")
 		const result = "so a drain can evict all the Pods that it was meant for at once."
-		elsewhere := index.matching(anyNamespace, selector)
+		elsewhere := index.firstMatching(2, anyNamespace, selector)
 		// Notes mean that some input was left out, and that may hold the Pods or change their labels.
 		mayBeUnseen := hasOperator[pdb.Namespace] || len(c.set.Notes) > 0
 		switch {

@@ -14,6 +14,8 @@ type Schedule struct {
 	// Zone names the local clock.
 	Zone    string  `json:"timezone"`
 	Budgets []Hours `json:"budgets"`
+	// ClockChange is the date on which the local hours next move, if that is within a year.
+	ClockChange string `json:"clockChange,omitempty"`
 }
 
 // Hours says in words when one budget is active, on each clock.
@@ -42,5 +44,9 @@ func (s Schedule) String() string {
 			parts[i] += ", and the same in local time (" + s.Zone + ")"
 		}
 	}
-	return "Schedule of NodePool " + s.NodePool + ": " + strings.Join(parts, "; ") + "."
+	line := "Schedule of NodePool " + s.NodePool + ": " + strings.Join(parts, "; ") + "."
+	if s.ClockChange != "" {
+		line += " The local hours move when the clocks change on " + s.ClockChange + "."
+	}
+	return line
 }

@@ -68,7 +68,7 @@ func (c *checker) serviceGroups(workloads []*workload) []*group {
 }
 
 func (b backends) of(service *manifest.Service) *group {
-	g := &group{Meta: &service.Meta, podsOf: map[*workload][]*manifest.Pod{}}
+	g := &group{Meta: &service.Meta, headless: service.Headless, podsOf: map[*workload][]*manifest.Pod{}}
 	g.members, g.onePod = b.byOrdinal(service)
 	if !g.onePod {
 		g.members = b.byTemplate.matching(service.Namespace, service.Selector)
@@ -80,7 +80,7 @@ func (b backends) of(service *manifest.Service) *group {
 		}
 	}
 	slices.SortStableFunc(g.members, func(a, b *workload) int { return compareRefs(a.Ref, b.Ref) })
-	g.members = slices.Compact(g.members)
+	g.members = reachedBy(service, slices.Compact(g.members))
 	return g
 }
 

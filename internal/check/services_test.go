@@ -74,6 +74,11 @@ func TestWhatGetsARow(t *testing.T) {
 		"metrics by the Service's name": {input{one, serviceWith("manager-metrics-service", selectsWeb+"ports: [{name: https, port: 8443}]")}, "Deployment web 1"},
 		"metrics beside requests":       {input{one, serviceWith("s", selectsWeb+"ports: [{name: metrics, port: 9090}, {name: grpc, port: 50051}]")}, "Service s 1"},
 		"a port that only sounds so":    {input{one, serviceWith("s", selectsWeb+"ports: [{name: promotions, port: 81}]")}, "Service s 1"},
+		"a word inside another":         {input{one, serviceWith("s", selectsWeb+"ports: [{name: opentelemetry, port: 4317}]")}, "Service s 1"},
+		"a monitoring product":          {input{one, serviceWith("s", selectsWeb+"ports: [{name: monitoring-ui, port: 81}]")}, "Service s 1"},
+		"VictoriaMetrics":               {input{one, serviceWith("victoria-metrics", selectsWeb+"ports: [{name: http, port: 8428}]")}, "Service victoria-metrics 1"},
+		"a worker without the port":     {input{app{replicas: 2, container: "ports: [{name: http}]"}, app{name: "worker", replicas: 3}, serviceWith("s", selectsWeb+"ports: [{port: 80, targetPort: http}]")}, "Service s 2, Deployment worker 3"},
+		"a port that none declares":     {input{one, serviceWith("s", selectsWeb+"ports: [{port: 80, targetPort: proxy}]")}, "Service s 1"},
 		"a Pod by name":                 {input{cache, serviceWith("s", "selector: {statefulset.kubernetes.io/pod-name: web-2}")}, "Service s 1, StatefulSet web 3"},
 		"a Pod by index":                {input{cache, serviceWith("s", "selector: {app: web, apps.kubernetes.io/pod-index: 0}")}, "Service s 1, StatefulSet web 3"},
 		"a Pod past the last":           {input{cache, serviceWith("s", "selector: {statefulset.kubernetes.io/pod-name: web-3}")}, "StatefulSet web 3"},
@@ -104,6 +109,25 @@ func TestARolloutWithoutItsTemplateIsNoted(t *testing.T) {
 	assert.Contains(t, text(t, check.Run(set, check.Options{})), "its Pod template is in Deployment default/web, which is not in the input")
 }
 
+func TestARolloutsPodsHaveTheLabelsThatArgoAdds(t *testing.T) {
+	rollout := strings.Replace(app{kind: "Rollout", replicas: 3,
+		spec: "strategy: {canary: {stableMetadata: {labels: {role: stable}}, canaryMetadata: {labels: {role: canary}}}}"}.String(), "apps/v1", "argoproj.io/v1alpha1", 1)
+	for role, want := range map[string]int{"stable": 0, "canary": 0, "other": 1} {
+		report := input{rollout, serviceWith("s", "selector: {role: stable}"), pdbOver("{matchLabels: {app: web, role: " + role + "}}")}.check(t, check.Options{})
+		assert.Equal(t, "Service s 3", rows(report))
+		assert.Len(t, findings(report, advice.PDBSelectsNothing), want, role)
+	}
+}
+
+func TestAMisplacedPDBNamesItsWorkloadIfThereIsOnlyOne(t *testing.T) {
+	inNamespace := func(name string) string {
+		return strings.Replace(app{replicas: 2}.String(), "metadata: {", "metadata: {namespace: "+name+", ", 1)
+	}
+	docs := input{pdb("p, namespace: other", "maxUnavailable: 1"), inNamespace("a")}
+	assert.Contains(t, text(t, docs.check(t, check.Options{})), "although Deployment a/web has its labels")
+	assert.NotContains(t, text(t, append(docs, inNamespace("b")).check(t, check.Options{})), "although")
+}
+
 func TestOnlyCustomResourcesThatRunPodsAreNoted(t *testing.T) {
 	custom := func(version, kind, spec string) string {
 		return fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: a}, spec: {%s}}", version, kind, spec)
@@ -113,14 +137,17 @@ func TestOnlyCustomResourcesThatRunPodsAreNoted(t *testing.T) {
 		pdb("for-the-operator", "maxUnavailable: 1"),
 		custom("kafka.strimzi.io/v1beta2", "Kafka", "kafka: {replicas: 3}"),
 		custom("rabbitmq.com/v1beta1", "RabbitmqCluster", ""),
+		custom("acid.zalan.do/v1", "postgresql", "numberOfInstances: 2"),
+		custom("apps.openshift.io/v1", "DeploymentConfig", "replicas: 2"),
+		custom("kafka.strimzi.io/v1beta2", "KafkaTopic", "replicas: 3"),
 		custom("monitoring.coreos.com/v1", "ServiceMonitor", "selector: {}"),
 		custom("cert-manager.io/v1", "Certificate", "secretName: a"),
 		custom("kyverno.io/v1", "ClusterPolicy", "rules: [{pattern: {containers: []}}]"),
 		custom("apiextensions.k8s.io/v1", "CustomResourceDefinition", "properties: {replicas: {}}"),
 	}.check(t, check.Options{})
-	require.Len(t, report.Notes, 2)
+	require.Len(t, report.Notes, 4)
 	assert.Contains(t, report.Notes[0].Message, "Kafka default/a was not assessed")
-	assert.Contains(t, text(t, report), "2 custom resources not assessed")
+	assert.Contains(t, text(t, report), "4 custom resources not assessed")
 	assert.Equal(t, check.Info, findings(report, advice.PDBSelectsNothing)[0].Severity, "it may be for the operator's Pods")
 }
 

@@ -3,15 +3,50 @@ package check
 import (
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/nodefall/nodefall/internal/check/manifest"
 )
 
 var (
-	monitoringPort = regexp.MustCompile(`metric|prometheus|(^|-)prom(-|$)|health|probe|pprof|debug|telemetry|monitor|exporter`)
+	monitoringPort = regexp.MustCompile(`metric|prometheus|exporter|pprof|(^|-)(prom|health(z|checks?)?|probes?|debug|telemetry|monitor(ing)?)(port)?(-|\d|$)`)
+	// requestPort overrules it, as in monitoring-ui.
+	requestPort = regexp.MustCompile(`(^|-)(api|ui)(-|$)`)
 	// metricsService is how charts and Kubebuilder name such a Service, whose port may be just "https".
 	metricsService = regexp.MustCompile(`(^|-)metrics(-service|-svc)?$`)
 )
+
+func isMonitoringPort(name string) bool {
+	return monitoringPort.MatchString(name) && !requestPort.MatchString(name)
+}
+
+// isMetricsService leaves out VictoriaMetrics, which is a database.
+func isMetricsService(name string) bool {
+	return metricsService.MatchString(name) && !strings.HasSuffix(name, "victoria-metrics")
+}
+
+// reachedBy drops the workloads that lack every port that a Service targets by name, as Kubernetes does.
+// If none has one, an injected sidecar may, and all are kept.
+func reachedBy(service *manifest.Service, selected []*workload) []*workload {
+	reached := slices.DeleteFunc(slices.Clone(selected), func(w *workload) bool {
+		return !slices.ContainsFunc(service.Ports, func(port manifest.ServicePort) bool { return w.answersOn(port.Target) })
+	})
+	if len(reached) == 0 {
+		return selected
+	}
+	return reached
+}
+
+// answersOn is true of any number, since a port need not be declared.
+func (w *workload) answersOn(target string) bool {
+	if _, err := strconv.Atoi(target); err == nil {
+		return true
+	}
+	return slices.ContainsFunc(w.Template.Running(), func(c manifest.Container) bool {
+		return slices.ContainsFunc(c.Ports, func(p manifest.Port) bool { return p.Name == target })
+	})
+}
 
 // onlyMonitors reports whether a Service is there only for metrics and health checks.
 func onlyMonitors(service *manifest.Service, members []*workload) bool {
@@ -20,9 +55,9 @@ func onlyMonitors(service *manifest.Service, members []*workload) bool {
 	}
 	serves := func(port manifest.ServicePort) bool {
 		switch {
-		case monitoringPort.MatchString(port.Name), monitoringPort.MatchString(port.Target):
+		case isMonitoringPort(port.Name), isMonitoringPort(port.Target):
 			return false
-		case metricsService.MatchString(service.Name) && port.Number != "80" && port.Number != "443":
+		case isMetricsService(service.Name) && port.Number != "80" && port.Number != "443":
 			return false
 		default:
 			// With a name of its own, the Service's port says what it is for.
@@ -41,14 +76,14 @@ func (w *workload) ports() []manifest.Port {
 }
 
 func (w *workload) monitorsOn(target string) bool {
-	return slices.ContainsFunc(w.ports(), func(p manifest.Port) bool { return p.Is(target) && monitoringPort.MatchString(p.Name) })
+	return slices.ContainsFunc(w.ports(), func(p manifest.Port) bool { return p.Is(target) && isMonitoringPort(p.Name) })
 }
 
 // serves reports whether traffic depends on the Pods. Without a Service in the
 // input, a declared port is the evidence, unless it is only for monitoring.
 func (w *workload) serves() bool {
 	return w.routed || slices.ContainsFunc(w.ports(), func(p manifest.Port) bool {
-		return !monitoringPort.MatchString(p.Name) && !slices.ContainsFunc(w.scraped, p.Is)
+		return !isMonitoringPort(p.Name) && !slices.ContainsFunc(w.scraped, p.Is)
 	})
 }
 

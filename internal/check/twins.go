@@ -22,6 +22,8 @@ type twinSet struct {
 
 func (w *workload) twinKey() twin.Key { return twin.LabelsIn(w.Template.Labels).Key() }
 
+func labelledAsTwins(a, b *workload) bool { return a.twinKey().App != "" && a.twinKey() == b.twinKey() }
+
 func findTwins(workloads []*workload) []twinSet {
 	type family struct {
 		namespace string
@@ -91,6 +93,16 @@ type pairing struct {
 	floors  []*workload
 	// related objects may silence a finding about the pair.
 	related []*manifest.Meta
+	// ownServices marks twins by label that are each behind a Service of their own, as staging and production may be.
+	ownServices bool
+}
+
+// weigh returns the severity of a difference between the twins, and a sentence to add to its message.
+func (p pairing) weigh(severity Severity) (Severity, string) {
+	if p.ownServices {
+		return Info, " Each has its own Service, so this matters only if requests are split between the two."
+	}
+	return severity, ""
 }
 
 // pairings pairs what one Service selects, and then twins by their labels.
@@ -107,6 +119,7 @@ func pairings(groups []*group, twinSets []twinSet) []pairing {
 			// A label alone is weak evidence: an API and its worker often share one.
 			p.floors = slices.DeleteFunc(slices.Clone(p.floors), func(floor *workload) bool { return !runSameProgram(p.onSpot, floor) })
 			p.related = slices.Concat(p.related, p.onSpot.services)
+			p.ownServices = p.onSpot.routed && !slices.ContainsFunc(p.floors, func(floor *workload) bool { return !floor.routed })
 			if len(p.floors) > 0 {
 				all = append(all, p)
 			}
@@ -123,7 +136,13 @@ func (g *group) pairings() []pairing {
 	related := g.objects()
 	var all []pairing
 	for _, w := range onSpot {
-		all = append(all, pairing{service: g.Ref, onSpot: w, floors: standard[:min(len(standard), mostTwins)], related: related})
+		floors := standard[:min(len(standard), mostTwins)]
+		if g.headless {
+			floors = slices.DeleteFunc(slices.Clone(floors), func(floor *workload) bool { return !labelledAsTwins(w, floor) && !runSameProgram(w, floor) })
+		}
+		if len(floors) > 0 {
+			all = append(all, pairing{service: g.Ref, onSpot: w, floors: floors, related: related})
+		}
 	}
 	return all
 }
@@ -134,7 +153,7 @@ func (c *checker) noteUnlabelledTwins(p pairing) {
 	floors := slices.DeleteFunc(slices.Clone(p.floors), func(floor *workload) bool {
 		return floor.Kind != manifest.KindDeployment || floor.spot.Status != spot.Never
 	})
-	isTwin := func(floor *workload) bool { return w.twinKey().App != "" && w.twinKey() == floor.twinKey() }
+	isTwin := func(floor *workload) bool { return labelledAsTwins(w, floor) }
 	if w.Kind != manifest.KindDeployment || len(floors) == 0 || slices.ContainsFunc(floors, isTwin) || c.notedTwins[w.Ref] {
 		return
 	}

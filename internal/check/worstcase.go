@@ -25,6 +25,9 @@ func (s scope) within(key string) bool {
 // searchSteps bounds the search among a Service's workloads. It is enough for any 12.
 const searchSteps = 1 << 12
 
+// searchPairs bounds it among hundreds, where each step compares a workload with all those chosen.
+const searchPairs = 1 << 18
+
 // afterWorst finds the workloads that can crowd into one Node or zone together,
 // and what is left when it goes.
 func afterWorst(s scope, members []*workload) left {
@@ -47,13 +50,15 @@ func afterWorst(s scope, members []*workload) left {
 		return answer
 	}
 	var worst crowd
-	steps := 0
+	steps, pairs := 0, 0
+	gaveUp := func() bool { return steps > searchSteps+len(members) || pairs > searchPairs }
 	var search func(chosen []*workload, sum crowd, rest []*workload)
 	search = func(chosen []*workload, sum crowd, rest []*workload) {
 		for i, w := range rest {
-			if steps++; worst.sure == total || steps > searchSteps+len(members) {
+			if steps++; worst.sure == total || gaveUp() {
 				return
 			}
+			pairs += len(chosen)
 			if slices.ContainsFunc(chosen, func(other *workload) bool { return apart(w, other) }) {
 				continue
 			}
@@ -65,7 +70,7 @@ func afterWorst(s scope, members []*workload) left {
 		}
 	}
 	search(nil, crowd{}, members)
-	if worst.sure < total && (worst.most == total || steps > searchSteps+len(members)) {
+	if worst.sure < total && (worst.most == total || gaveUp()) {
 		return left{0, total - worst.sure}
 	}
 	return exactly(total - worst.most)
@@ -120,6 +125,14 @@ func repels(s scope, a, b *workload) bool {
 func selects(written *metav1.LabelSelector, sameLabels []string, a, b *workload) bool {
 	differs := func(key string) bool {
 		return a != b && (key == "pod-template-hash" || a.Template.Labels.Has(key) && a.Template.Labels[key] != b.Template.Labels[key])
+	}
+	// Parsing a selector is slow, and most miss on a plain label.
+	if written != nil {
+		for key, value := range written.MatchLabels {
+			if b.Template.Labels[key] != value {
+				return false
+			}
+		}
 	}
 	selector, err := metav1.LabelSelectorAsSelector(written)
 	return err == nil && selector.Matches(b.Template.Labels) && !slices.ContainsFunc(sameLabels, differs)

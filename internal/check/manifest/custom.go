@@ -13,17 +13,18 @@ type CustomResource struct{ Meta }
 var (
 	// podFields are how operators let their users size and place Pods.
 	podFields = []string{
-		"replicas", "replicaCount", "minReplicas", "instances", "members", "nodeSets", "image", "imageName", "containers",
+		"replicas", "replicaCount", "minReplicas", "instances", "numberOfInstances", "members", "nodeSets", "image", "imageName", "containers",
 		"podTemplate", "podSpec", "nodeSelector", "tolerations", "affinity", "topologySpreadConstraints",
 	}
 	// podKinds run Pods even when every field is left at its default.
 	podKinds = []string{
-		"Alertmanager", "Application", "ApplicationSet", "Canary", "Grafana", "HelmChart", "HelmRelease", "InferenceService",
-		"Jaeger", "Kibana", "OpenTelemetryCollector", "Prometheus", "Redis",
+		"Alertmanager", "Application", "ApplicationSet", "Canary", "DeploymentConfig", "Grafana", "HelmChart", "HelmRelease", "InferenceService",
+		"Jaeger", "Kibana", "LokiStack", "OpenTelemetryCollector", "Prometheus", "Redis",
 	}
 	// settingKinds are the endings of kinds that describe or select Pods without running any.
 	settingKinds = []string{
 		"Policy", "Constraint", "Issuer", "Monitor", "Rule", "Class", "Template", "Config", "Configuration", "Secret", "Provisioner", "Instrumentation",
+		"Topic", "Stream", "Repository",
 	}
 )
 
@@ -33,10 +34,13 @@ func seemsToRunPods(apiVersion, kindName string, object *yaml.Node) bool {
 	if !strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io") || strings.HasSuffix(group, "cluster.x-k8s.io") {
 		return false
 	}
+	if slices.Contains(podKinds, kindName) {
+		return true
+	}
 	if slices.ContainsFunc(settingKinds, func(ending string) bool { return strings.HasSuffix(kindName, ending) }) {
 		return false
 	}
-	return strings.HasSuffix(kindName, "Cluster") || slices.Contains(podKinds, kindName) || hasPodField(field(object, "spec"))
+	return strings.HasSuffix(kindName, "Cluster") || hasPodField(field(object, "spec"))
 }
 
 // hasPodField follows no alias, so its time is that of the text.

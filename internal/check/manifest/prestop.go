@@ -70,8 +70,9 @@ func commandSleep(command []string) float64 {
 
 // scriptSleep adds up the sleeps that a shell script reaches when all goes well.
 func scriptSleep(script string) float64 {
-	total, previous := 0.0, ""
-	for _, step := range scriptStep.FindAllStringSubmatch(script, -1) {
+	// A closing & puts a whole list such as `a && b` in the background.
+	total, beforeList, previous := 0.0, 0.0, ""
+	for _, step := range scriptStep.FindAllStringSubmatch(strings.ReplaceAll(script, "\\\n", " "), -1) {
 		words, operator := strings.Fields(step[1]), step[2]
 		if len(words) == 0 {
 			continue
@@ -80,10 +81,16 @@ func scriptSleep(script string) float64 {
 		previous = operator
 		switch {
 		case words[0] == "exit" && onlyOnFailure:
-		case slices.Contains(branchWords, words[0]) || strings.Contains(words[0], "("):
+		case slices.Contains(branchWords, words[0]) || strings.Contains(words[0], "(") && !strings.Contains(words[0], "$("):
 			return total
-		case !onlyOnFailure && operator != "&":
+		case !onlyOnFailure:
 			total += commandSleep(words)
+		}
+		switch operator {
+		case "&":
+			total = beforeList
+		case ";", "\n":
+			beforeList = total
 		}
 	}
 	return total

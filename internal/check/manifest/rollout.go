@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 // workloadRef names the workload whose template an Argo Rollout runs.
@@ -11,6 +13,37 @@ type workloadRef struct {
 	Kind      string `json:"kind"`
 	Name      string `json:"name"`
 	ScaleDown string `json:"scaleDown"`
+}
+
+// rolloutStrategy has the labels that Argo adds to a Rollout's Pods for their part in a release.
+type rolloutStrategy struct {
+	Canary struct {
+		Stable addedMetadata `json:"stableMetadata"`
+		Canary addedMetadata `json:"canaryMetadata"`
+	} `json:"canary"`
+	BlueGreen struct {
+		Active  addedMetadata `json:"activeMetadata"`
+		Preview addedMetadata `json:"previewMetadata"`
+	} `json:"blueGreen"`
+}
+
+type addedMetadata struct {
+	Labels map[string]string `json:"labels"`
+}
+
+// ReleaseLabels returns the labels that a Rollout adds to new Pods until they are promoted.
+func (s Strategy) ReleaseLabels() labels.Set {
+	return labels.Merge(s.Canary.Canary.Labels, s.BlueGreen.Preview.Labels)
+}
+
+// addStableLabels gives each Rollout's template the labels that its Pods have between releases.
+func (s *Set) addStableLabels() {
+	for _, w := range s.Workloads {
+		if w.Kind == KindRollout {
+			stable := labels.Merge(w.Strategy.Canary.Stable.Labels, w.Strategy.BlueGreen.Active.Labels)
+			w.Template.Labels = labels.Merge(w.Template.Labels, stable)
+		}
+	}
 }
 
 // lendTemplates gives each Rollout with a workloadRef its template, and drops the lenders that run no Pods of their own.

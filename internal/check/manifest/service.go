@@ -13,6 +13,8 @@ type Service struct {
 	Ports    []ServicePort
 	// Exposed marks a Service that is reached from outside the cluster.
 	Exposed bool
+	// Headless marks a Service with no address of its own, which may be there only for Pods to find each other.
+	Headless bool
 }
 
 // ServicePort is one port of a Service. Target is the name or number of a container's port.
@@ -21,9 +23,10 @@ type ServicePort struct{ Name, Number, Target string }
 func decodeService(o *object) (record, error) {
 	var body struct {
 		Spec struct {
-			Type     string            `json:"type"`
-			Selector map[string]string `json:"selector"`
-			Ports    []struct {
+			Type      string            `json:"type"`
+			ClusterIP string            `json:"clusterIP"`
+			Selector  map[string]string `json:"selector"`
+			Ports     []struct {
 				Name   string `json:"name"`
 				Port   scalar `json:"port"`
 				Target scalar `json:"targetPort"`
@@ -41,6 +44,7 @@ func decodeService(o *object) (record, error) {
 		Meta:     o.Meta,
 		Selector: labels.SelectorFromValidatedSet(spec.Selector),
 		Exposed:  spec.Type == "LoadBalancer",
+		Headless: spec.ClusterIP == "None",
 	}
 	for _, port := range spec.Ports {
 		service.Ports = append(service.Ports, ServicePort{Name: port.Name, Number: port.Port.text, Target: cmp.Or(port.Target.text, port.Port.text)})

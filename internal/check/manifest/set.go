@@ -139,6 +139,7 @@ func assemble(records []record, notes []Note) *Set {
 		set.add(r)
 	}
 	set.lendTemplates()
+	set.addStableLabels()
 	return set
 }
 

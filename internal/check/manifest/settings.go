@@ -36,6 +36,8 @@ type Setting struct {
 	Field string
 	// TellsTwinsApart marks a variable that is meant to differ, such as CAPACITY=spot.
 	TellsTwinsApart bool
+	// IsOwnName marks a variable whose value is its workload's name.
+	IsOwnName bool
 }
 
 // Settings are what decides how a container behaves, beside its image.
@@ -129,7 +131,7 @@ func (s Settings) addCommand(c containerJSON) {
 	for field, words := range map[string][]scalar{"command": c.Command, "args": c.Args} {
 		texts := make([]string, len(words))
 		for i, word := range words {
-			texts[i] = word.text
+			texts[i] = withoutCapacity(word.text)
 		}
 		if len(texts) > 0 {
 			s[SettingKey{Command, field}] = Setting{Digest: digest(texts), Field: field}
@@ -145,8 +147,13 @@ func (s Settings) SameCommand(other Settings) bool {
 
 var (
 	capacityNames  = []string{"_SPOT_", "_PREEMPTIBLE_", "_ONDEMAND_", "_ON_DEMAND_", "_CAPACITY_TYPE_", "_NODEPOOL_", "_NODE_POOL_", "_NODE_GROUP_", "_NODE_LIFECYCLE_"}
-	capacityValues = []string{"spot", "preemptible", "ondemand", "on-demand", "on_demand", "standard", "regular"}
+	capacityValues = []string{"spot", "preemptible", "ondemand", "on-demand", "on_demand"}
+	// capacityTag is a kind of capacity as a whole value, or as in --tier=spot and team:a,capacity:spot.
+	capacityTag = regexp.MustCompile(`(?i)(^|[=:])(?:spot|preemptible|on[-_]?demand|standard|regular)([,; ]|$)`)
 )
+
+// withoutCapacity gives one spelling to values that differ only in saying which twin they are on.
+func withoutCapacity(value string) string { return capacityTag.ReplaceAllString(value, "${1}spot${2}") }
 
 func namesCapacity(name, value string) bool {
 	words := "_" + strings.ToUpper(name) + "_"
@@ -157,11 +164,11 @@ func namesCapacity(name, value string) bool {
 func (s Settings) addEnvironment(c containerJSON, workloadName string) {
 	for _, variable := range c.Env {
 		value := variable.Value.text
-		setting := Setting{Digest: maphash.String(digestSeed, value), Field: "env"}
+		setting := Setting{Digest: maphash.String(digestSeed, withoutCapacity(value)), Field: "env"}
 		if variable.From != nil {
 			setting.Digest = digest(flatten(variable.From))
 		}
-		setting.TellsTwinsApart = value == workloadName || namesCapacity(variable.Name, value)
+		setting.TellsTwinsApart, setting.IsOwnName = namesCapacity(variable.Name, value), value == workloadName
 		s[SettingKey{Environment, variable.Name}] = setting
 	}
 }

@@ -54,6 +54,7 @@ type Strategy struct {
 		MaxSurge       *intstr.IntOrString `json:"maxSurge"`
 		MaxUnavailable *intstr.IntOrString `json:"maxUnavailable"`
 	} `json:"rollingUpdate"`
+	rolloutStrategy
 }
 
 type workloadSpec struct {
