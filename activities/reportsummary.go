@@ -21,9 +21,14 @@ func summaryOf(r *report.Report) message.Report {
 		summary.Before = new(totalsOf(r.Before))
 	}
 	if saved := r.Totals.Saved; saved != nil {
-		summary.Saving = &message.ReportSaving{Amount: *saved, Currency: r.Currency, Certainty: certaintyOf(r.Totals.SavedIsComplete(), 0)}
+		summary.Saving = &message.ReportSaving{Amount: *saved, Currency: r.Currency, Certainty: certaintyOf(r.Totals.PricesAllHours(), 0)}
+		if !r.Totals.NodeHoursComplete {
+			summary.Saving.Certainty = message.Maybe
+		}
 	}
-	for _, hot := range r.Hotspots {
+	// The message has no room to say why the Node-hours may be wrong.
+	if len(r.Hotspots) > 0 && r.Totals.NodeHoursComplete {
+		hot := r.Hotspots[0]
 		summary.Hotspots = append(summary.Hotspots, message.ReportHotspot{By: string(hot.By), Name: hot.Name, Per1000: hot.Per1000, OthersPer1000: hot.OthersPer1000})
 	}
 	for _, s := range r.Services {

@@ -128,6 +128,10 @@ func (w weaknesses) ranked() []Change {
 			evidence.OfOutages = evidence.service.Outages
 			change.add(evidence.OutageTime)
 		}
+		isNoDeployment := func(e *Evidence) bool { return e.service.Kind != fact.Deployment }
+		if kind == AllOnSpot && slices.ContainsFunc(change.Evidence, isNoDeployment) {
+			change.Fix = floorOfAnyKind
+		}
 		changes = append(changes, change)
 	}
 	slices.SortFunc(changes, func(a, b Change) int {

@@ -114,7 +114,7 @@ func (l *LossRate) fields(window *Figures) []string {
 	if l.Per1000 != nil {
 		per1000 = fmt.Sprintf("%.3f", *l.Per1000)
 	}
-	return []string{strconv.Itoa(l.Losses), fmt.Sprintf("%.3f", l.NodeHours), per1000, strconv.FormatBool(l.TooFew), strconv.FormatBool(window.NodeHoursComplete)}
+	return []string{strconv.Itoa(l.Losses), fmt.Sprintf("%.3f", l.NodeHours), per1000, strconv.FormatBool(l.TooFew), strconv.FormatBool(window.hasExactRates())}
 }
 
 func (r *Report) rateRecords() [][]string {

@@ -7,6 +7,7 @@ import (
 	"github.com/nodefall/nodefall/internal/core/dip"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/fleet"
 	"github.com/nodefall/nodefall/internal/core/projection"
 )
 
@@ -17,8 +18,8 @@ func anywhere(text string) remedy { return remedy{text, text} }
 
 var (
 	afterGap = remedy{
-		"Pods that came or went during a gap may be missing. After a gap in a log feed, `nodefall bootstrap` makes later counts exact; the watcher does that itself.",
-		"Pods that came or went during a gap may be missing. Export the whole time, with no limit on entries.",
+		"Nodes and Pods that came or went during a gap may be counted wrongly. After a gap in a log feed, `nodefall bootstrap` makes later counts exact; the watcher does that itself.",
+		"Nodes and Pods that came or went during a gap may be counted wrongly. Export the whole time, with no limit on entries.",
 	}
 	// The doubts that are not here have a blind spot or a limit of the snapshot, which says more.
 	remedies = map[projection.CoverageGap]remedy{
@@ -58,8 +59,16 @@ func (r *Report) explainDoubts() []string {
 		}
 	}
 	why := maps.Clone(r.current.doubts)
-	if slices.ContainsFunc(r.feeds, lacksOlderNodes) {
-		why[projection.NotBootstrapped] = true
+	for i := range r.feeds {
+		switch feed := &r.feeds[i]; {
+		case neverListed(*feed):
+			why[projection.NotBootstrapped] = true
+		case !fleet.KnowsAllNodes(feed, r.current.Interval):
+			why[projection.FeedGap] = true
+		}
+	}
+	if why[projection.FeedGap] && !slices.ContainsFunc(r.feeds, neverListed) {
+		delete(why, projection.NotBootstrapped) // A Node that came in the gap looks like one that is older than the feed.
 	}
 	if r.current.unreadableNodes > 0 {
 		why[projection.Unreadable] = true
@@ -88,10 +97,7 @@ func (r *Report) explainDoubts() []string {
 	return doubts
 }
 
-// lacksOlderNodes reports whether there was never a list of the cluster, which alone shows what is older than its feed.
-func lacksOlderNodes(feed projection.Feed) bool {
-	return len(feed.Trusted) == 0 && feed.Rollback == nil
-}
+func neverListed(feed projection.Feed) bool { return len(feed.Trusted) == 0 }
 
 func (r *Report) findUnseenDrains() {
 	r.DrainsUnseen = []fact.Cluster{}

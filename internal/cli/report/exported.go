@@ -47,7 +47,7 @@ func FromExport(ctx context.Context, export *replay.Export, options Options) (*R
 			if err != nil {
 				return nil, err
 			}
-			p.addUsage(usage, &feeds[i])
+			p.addUsage(usage)
 		}
 	}
 	r.finish()
@@ -55,13 +55,17 @@ func FromExport(ctx context.Context, export *replay.Export, options Options) (*R
 }
 
 func (r *Report) describeExport(export *replay.Export, result *replay.Result) {
+	_, sinceIsLength := r.options.Since.Length()
+	_, untilIsLength := r.options.Until.Length()
 	switch {
-	case r.options.Until != "" && !r.To.IsZero():
-		r.Window = "From exported files. A duration counts back from the input's end, not from now."
-	case r.options.Since != "" && !r.To.IsZero():
-		r.Window = "From exported files. The window ends where the input does, and --since counts back from there, not from now."
-	default:
+	case r.options.Since == "" && r.options.Until == "" || r.To.IsZero():
 		r.Window = "From exported files: the whole input."
+	case sinceIsLength && r.options.Until == "":
+		r.Window = "From exported files. The window ends where the input does, and --since counts back from there, not from now."
+	case sinceIsLength || untilIsLength:
+		r.Window = "From exported files. A duration counts back from the input's end, not from now."
+	default:
+		r.Window = "From exported files."
 	}
 	r.BlindSpots = result.BlindSpots
 	for _, feed := range r.feeds {
@@ -77,6 +81,7 @@ func (r *Report) describeExport(export *replay.Export, result *replay.Result) {
 		}
 	}
 	if unread := result.Skipped[fact.Malformed] + result.Skipped[fact.Conflict]; unread > 0 {
+		r.inputIsDamaged = true
 		r.Caveats = append(r.Caveats, "The input has "+plural(unread, "damaged part")+", so losses may be missing.")
 	}
 }

@@ -22,7 +22,7 @@ type Hotspot struct {
 	Name          string    `json:"name"`
 	Losses        int       `json:"losses"`
 	SpotNodeHours float64   `json:"spotNodeHours"`
-	// Per1000 and OthersPer1000 are losses for each 1,000 Spot Node-hours.
+	// Per1000 and OthersPer1000 are losses for each 1,000 Spot Node-hours. The others leave out the hotspots before this one.
 	Per1000       float64 `json:"per1000SpotNodeHours"`
 	OthersPer1000 float64 `json:"othersPer1000SpotNodeHours"`
 
@@ -36,7 +36,7 @@ type exposure struct {
 }
 
 func (e exposure) plus(other exposure) exposure {
-	return exposure{e.hours + other.hours, lossCount{e.losses + other.losses, e.bursts + other.bursts}}
+	return exposure{e.hours + other.hours, e.lossCount.plus(other.lossCount)}
 }
 
 // hotspots takes out the Nodes of each one that it finds, or a bad zone would also blame the pool that lives there.
@@ -100,13 +100,13 @@ func hottest(places []placedExposure) (best Hotspot, exists bool) {
 // standsOut asks whether a part had more of the bursts than its share of the hours explains.
 func standsOut(part, all exposure) (Hotspot, bool) {
 	otherHours := all.hours - part.hours
-	if part.losses < enoughLosses || part.hours < enoughHours || otherHours < enoughHours {
+	if part.watched < enoughLosses || part.hours < enoughHours || otherHours < enoughHours {
 		return Hotspot{}, false
 	}
 	share := part.hours / all.hours
 	hot := Hotspot{
-		Losses: part.losses, SpotNodeHours: part.hours,
-		Per1000: 1000 * float64(part.losses) / part.hours, OthersPer1000: 1000 * float64(all.losses-part.losses) / otherHours,
+		Losses: part.watched, SpotNodeHours: part.hours,
+		Per1000: 1000 * float64(part.watched) / part.hours, OthersPer1000: 1000 * float64(all.watched-part.watched) / otherHours,
 		// Half a burst less allows for their being whole numbers.
 		deviations: (part.bursts - 0.5 - all.bursts*share) / math.Sqrt(all.bursts*share*(1-share)),
 	}

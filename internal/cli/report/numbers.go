@@ -60,6 +60,14 @@ func atLeast(complete bool, count string) string {
 	return "at least " + count
 }
 
+// maybe marks a figure that may be too high as well as too low.
+func maybe(sure bool, count string) string {
+	if sure {
+		return count
+	}
+	return "maybe " + count
+}
+
 func instant(t time.Time, zone *time.Location) string {
 	return timetext.In(t, zone).Format("2006-01-02 15:04 MST")
 }

@@ -12,6 +12,9 @@ import (
 // evidenceLines is how many services a change names.
 const evidenceLines = 2
 
+// floorOfAnyKind is the fix of all-on-spot where a second Deployment would not do.
+const floorOfAnyKind = "Keep some replicas on standard Nodes: in a second Deployment with the same Pod labels or, for another kind of workload, with a spread over the capacity type."
+
 // changeWords has, for each kind, what to do, what was seen, and how to do it.
 var changeWords = map[ChangeKind]struct{ title, seen, fix string }{
 	SingleReplica: {"Run a second replica", "its only replica was hit", advice.SingleReplica.Fix()},

@@ -15,12 +15,9 @@ func (r *Report) lossesSection(anchor, kind string, t *Tally) section {
 	if !slices.ContainsFunc(t.Rates, func(rate Rate) bool { return rate.By == ByCause }) {
 		return s
 	}
-	summary := part{Lines: []prose.Phrase{r.lossWords(t)}}
+	summary := part{Lines: []prose.Phrase{r.lossWords(t)}, Notes: r.ratesNotes(t)}
 	if t.Losses > 0 {
 		summary.Losses = r.timeline(kind, t.minutes)
-	}
-	if note := r.ratesNote(); note != "" {
-		summary.Notes = []prose.Phrase{prose.Words(note)}
 	}
 	s.Parts = []part{summary}
 	for _, by := range append([]Dimension{ByCause}, nodeDimensions...) {
@@ -34,23 +31,33 @@ func (r *Report) lossWords(t *Tally) prose.Phrase {
 	if t.Losses == 0 {
 		return prose.Words("None recorded in this window.")
 	}
-	text := capital(atLeast(len(r.Caveats) == 0, plural(t.Losses, "Node"))) + " lost in " + plural(t.Episodes, "episode") + ". "
+	text := capital(atLeast(r.Totals.LossesComplete, plural(t.Losses, "Node"))) + " lost in " + plural(t.Episodes, "episode") + ". "
 	if !t.Complete && t.UserPods+t.SystemPods == 0 {
 		return prose.Words(text + "Pods hit: unknown.")
 	}
 	return say("%sPods hit: %s user, %s system.", text, atLeast(t.Complete, whole(t.UserPods)), atLeast(t.Complete, whole(t.SystemPods)))
 }
 
-func (r *Report) ratesNote() string {
+func (r *Report) ratesNotes(t *Tally) (notes []prose.Phrase) {
 	switch {
 	case !r.current.hasHours():
-		return "The Node-hours of part of this window are no longer stored, so there are no rates."
-	case !r.Totals.NodeHoursComplete:
-		return "Node-hours may be short, so these rates may be wrong."
-	case r.Before != nil && !r.Before.NodeHoursComplete:
-		return "The Node-hours of the window before may be short, so its rates may be wrong."
+		return []prose.Phrase{prose.Words("The Node-hours of part of this window are no longer stored, so there are no rates.")}
+	case !r.Totals.hasExactRates():
+		notes = append(notes, prose.Words("Losses or Node-hours may be missing, so these rates may be wrong."))
 	}
-	return ""
+	if r.Before != nil && !r.Before.hasExactRates() {
+		notes = append(notes, prose.Words("The figures of the window before may be wrong, as not all of it was seen."))
+	}
+	unwatched := 0
+	for _, rate := range t.Rates {
+		if rate.By == ByCause {
+			unwatched += rate.Unwatched
+		}
+	}
+	if unwatched > 0 {
+		notes = append(notes, say("The rates leave out %s from a time or a cluster without a feed, for which there are no Node-hours.", plural(unwatched, "loss")))
+	}
+	return notes
 }
 
 func ratesTable(section string, by Dimension, all []Rate) part {
@@ -61,9 +68,7 @@ func ratesTable(section string, by Dimension, all []Rate) part {
 	}
 	rates := slices.DeleteFunc(slices.Clone(all), func(rate Rate) bool { return rate.By != by })
 	shown := rates[:min(len(rates), maxRows)]
-	if slices.ContainsFunc(shown, func(rate Rate) bool {
-		return strings.Contains(rateWords(rate.LossRate), "*") || rate.Before != nil && strings.Contains(rateWords(*rate.Before), "*")
-	}) {
+	if slices.ContainsFunc(shown, func(rate Rate) bool { return rate.isStarred() || rate.Before.isStarred() }) {
 		p.Notes = []prose.Phrase{prose.Words("* Too few to compare.")}
 	}
 	if by == ByCause && slices.ContainsFunc(shown, func(rate Rate) bool { return rate.Name == "spot-preemption" }) {
@@ -81,6 +86,8 @@ func ratesTable(section string, by Dimension, all []Rate) part {
 		return row{Cells: []cell{name, lost, hours, per1000}}
 	})
 }
+
+func (l *LossRate) isStarred() bool { return l != nil && l.Per1000 != nil && l.TooFew }
 
 func rateWords(rate LossRate) string {
 	switch {

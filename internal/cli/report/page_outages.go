@@ -14,6 +14,8 @@ import (
 
 var safeInShell = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]*$`)
 
+var inFull = map[Source]string{Stored: "In full: ", Exported: "In full, with the same files, --snapshot and --cluster: "}
+
 func outageAnchor(place int) string { return fmt.Sprint("outage-", place+1) }
 
 func (r *Report) outagesSection() section {
@@ -26,7 +28,7 @@ func (r *Report) outagesSection() section {
 			p.Lines = append(p.Lines, prose.Words(capital(line)+"."))
 		}
 		if command := r.commandFor(o); command != "" {
-			p.Notes = []prose.Phrase{prose.Words("In full: ").Name(command)}
+			p.Notes = []prose.Phrase{prose.Words(inFull[r.Source]).Name(command)}
 		}
 		s.Parts = append(s.Parts, p)
 	}

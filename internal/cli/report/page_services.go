@@ -18,7 +18,7 @@ type serviceTable struct {
 var serviceTables = []serviceTable{
 	{"With outages", func(s *Service) bool { return s.Outages > 0 && !s.isLone() }},
 	{"With outages, and a single replica", func(s *Service) bool { return s.Outages > 0 && s.isLone() }},
-	{"With outages only in the window before", (*Service).isCured},
+	{"With outages seen only in the window before", (*Service).isCured},
 	{"Short of Pods, with no outage seen", func(s *Service) bool { return s.Outages == 0 && !s.isCured() }},
 }
 
@@ -79,7 +79,7 @@ func (r *Report) serviceRow(s *Service) row {
 
 func serviceSentences(s *Service) string {
 	if s.Dips == 0 {
-		return "No dip."
+		return "No dip was seen."
 	}
 	text := plural(s.Dips, "dip") + ": " + phaseWords(s.Phases) + "."
 	if s.StillOut {

@@ -79,7 +79,7 @@ func (r *Report) whyNoBefore() string {
 
 func (r *Report) nodeTotals() part {
 	hours := func(value func(*Figures) float64) func(*Figures) string {
-		return func(f *Figures) string { return atLeast(f.NodeHoursComplete, amount(value(f))) }
+		return func(f *Figures) string { return maybe(f.NodeHoursComplete, amount(value(f))) }
 	}
 	totals := []total{
 		{"Spot Node-hours", hours(func(f *Figures) float64 { return f.SpotNodeHours })},

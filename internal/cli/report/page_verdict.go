@@ -31,14 +31,14 @@ func (r *Report) verdict() opening {
 	switch {
 	case r.Totals.Outages > 0:
 		v.Tone = bad
-	case r.Filter.isSet() && r.Totals.OtherDips == 0:
+	case r.Filter.isSet() && len(r.Services) == 0 && (r.Before == nil || r.Before.OtherDips == 0):
 		v.Headline = "No service that matches is known to have been hit. Check the names."
 	case r.Totals.Complete:
 		v.Tone = good
 	}
 	lines := []prose.Phrase{r.doubtLine(), r.stillOutLine(), r.worstLine(), r.loneLine(), r.olderLine(), r.beforeLine(), r.lossesLine()}
-	for _, hot := range r.Hotspots {
-		lines = append(lines, hotspotLine(hot))
+	for place := range r.Hotspots {
+		lines = append(lines, r.hotspotLine(place))
 	}
 	v.Lines = slices.DeleteFunc(append(lines, r.spotLine()), func(line prose.Phrase) bool { return len(line) == 0 })
 	return v
@@ -156,12 +156,12 @@ func (r *Report) lossesLine() prose.Phrase {
 		}
 		words := prose.Words(whole(now) + " " + kind).LinkedTo(anchor)
 		if r.Before != nil {
-			words = words.Then(say(" (was %s)", whole(losses(r.Before))))
+			words = words.Then(say(" (was %s)", atLeast(r.Before.LossesComplete, whole(losses(r.Before)))))
 		}
 		return words
 	}
 	line := prose.Words("Nodes lost: ")
-	if len(r.Caveats) > 0 {
+	if !r.Totals.LossesComplete {
 		line = prose.Words("Nodes lost, at least: ")
 	}
 	line = line.Then(count("forced", forcedAnchor, func(f *Figures) int { return f.ForcedLosses }))
@@ -173,15 +173,24 @@ func (r *Report) lossesLine() prose.Phrase {
 
 var dimensionTitles = map[Dimension]string{ByCause: "Cause", ByZone: "Zone", ByPool: "Pool", ByMachineType: "Machine type"}
 
-func hotspotLine(hot Hotspot) prose.Phrase {
-	line := prose.Words(dimensionTitles[hot.By] + " ").Then(prose.Name(hot.Name).LinkedTo(rateAnchor(forcedAnchor, hot.By)))
+func (r *Report) hotspotLine(place int) prose.Phrase {
+	hot := r.Hotspots[place]
+	subject := dimensionTitles[hot.By]
+	if place > 0 {
+		subject = "Among the remaining Nodes, " + strings.ToLower(subject)
+	}
+	line := prose.Words(subject + " ").Then(prose.Name(hot.Name).LinkedTo(rateAnchor(forcedAnchor, hot.By)))
 	line = line.Words(" lost Spot Nodes ")
 	if hot.OthersPer1000 > 0 {
 		line = line.Then(say("%s times as often as the others", amount(hot.Per1000/hot.OthersPer1000)))
 	} else {
 		line = line.Words("while the others lost none")
 	}
-	return line.Then(say(": %s against %s for each 1,000 Spot Node-hours.", amount(hot.Per1000), amount(hot.OthersPer1000)))
+	line = line.Then(say(": %s against %s for each 1,000 Spot Node-hours", amount(hot.Per1000), amount(hot.OthersPer1000)))
+	if !r.Totals.NodeHoursComplete {
+		line = line.Words(", going by Node-hours that may be wrong")
+	}
+	return line.Words(".")
 }
 
 func (r *Report) spotLine() prose.Phrase {
@@ -190,7 +199,7 @@ func (r *Report) spotLine() prose.Phrase {
 		return nil
 	}
 	line := prose.Words("Spot").LinkedTo(totalsAnchor)
-	line = line.Then(say(" ran %s Node-hours, %s of those seen", atLeast(f.NodeHoursComplete, amount(f.SpotNodeHours)), share(f.SpotNodeHours, f.NodeHours())))
+	line = line.Then(say(" ran %s Node-hours, %s of those seen", maybe(f.NodeHoursComplete, amount(f.SpotNodeHours)), share(f.SpotNodeHours, f.NodeHours())))
 	if f.Saved != nil {
 		line = line.Then(say(". It saved %s", r.savedWords(f)))
 	}
@@ -209,5 +218,8 @@ func (r *Report) savedWords(f *Figures) string {
 	if f.Saved == nil {
 		return "-"
 	}
-	return atLeast(f.SavedIsComplete(), r.money(*f.Saved))
+	if !f.NodeHoursComplete {
+		return maybe(false, r.money(*f.Saved))
+	}
+	return atLeast(f.PricesAllHours(), r.money(*f.Saved))
 }

@@ -20,8 +20,9 @@ type Figures struct {
 	// WatchedShare is the part of the window in which a feed ran, on average over the clusters.
 	WatchedShare float64 `json:"watchedShare"`
 
-	ForcedLosses    int `json:"forcedLosses"`
-	VoluntaryLosses int `json:"voluntaryLosses"`
+	LossesComplete  bool `json:"lossesComplete"`
+	ForcedLosses    int  `json:"forcedLosses"`
+	VoluntaryLosses int  `json:"voluntaryLosses"`
 
 	Incidents           int `json:"incidents"`
 	Outages             int `json:"outages"`
@@ -40,8 +41,9 @@ type Figures struct {
 	SpotNodeHours     float64 `json:"spotNodeHours"`
 	StandardNodeHours float64 `json:"standardNodeHours"`
 	// OtherNodeHours are of Nodes whose labels were never seen.
-	OtherNodeHours    float64 `json:"otherNodeHours"`
-	NodeHoursComplete bool    `json:"nodeHoursComplete"`
+	OtherNodeHours float64 `json:"otherNodeHours"`
+	// NodeHoursComplete is false when they may be too few, or too many.
+	NodeHoursComplete bool `json:"nodeHoursComplete"`
 	// NodeStart is the time from a Node's creation to its first ready Pod. UntimedNodes were not seen with one.
 	NodeStart    Spread `json:"nodeStart"`
 	UntimedNodes int    `json:"untimedNodes"`
@@ -67,6 +69,10 @@ type period struct {
 	services        map[serviceID]*Service
 	incidents       map[string]bool
 
+	// unjudged holds the clusters with a loss whose Pods or dips are not known.
+	unjudged map[fact.Cluster]bool
+	// hasAllDips is filled in when the report is finished.
+	hasAllDips map[fact.Cluster]bool
 	// doubts says why counts of Pods may be wrong.
 	doubts map[projection.CoverageGap]bool
 	// olderEpisodes were stored before there were dips, and olderZeros counts the services that they left with nothing.
@@ -76,14 +82,15 @@ type period struct {
 
 func newPeriod(w window) *period {
 	return &period{
-		window: w, Figures: Figures{NodeHoursComplete: true},
+		window: w, unjudged: map[fact.Cluster]bool{}, hasAllDips: map[fact.Cluster]bool{},
 		forced: lossCounts{}, voluntary: lossCounts{}, hours: map[fleet.Group]float64{},
 		services: map[serviceID]*Service{}, incidents: map[string]bool{},
 		doubts: map[projection.CoverageGap]bool{}, olderZeros: map[Identity]int{},
 	}
 }
 
-func (p *period) addLosses(e episode.Episode, filter Filter) {
+// addLosses takes a nil feed for a cluster that has none.
+func (p *period) addLosses(e episode.Episode, feed *projection.Feed, filter Filter) {
 	losses := slices.DeleteFunc(slices.Clone(e.Losses), func(l episode.Loss) bool { return !p.holds(l.At) || l.Abandoned() })
 	if len(losses) == 0 {
 		return
@@ -91,17 +98,17 @@ func (p *period) addLosses(e episode.Episode, filter Filter) {
 	for _, loss := range losses {
 		if loss.Voluntary {
 			p.Figures.VoluntaryLosses++
-			p.voluntary.add(e, loss)
+			p.voluntary.add(e, loss, feed)
 		} else {
 			p.Figures.ForcedLosses++
-			p.forced.add(e, loss)
+			p.forced.add(e, loss, feed)
 		}
 		if loss.Impact.MayUndercount() {
-			p.doubts[loss.CoverageGap] = true
+			p.doubts[loss.CoverageGap], p.unjudged[e.ClusterID()] = true, true
 		}
 	}
 	if slices.Contains(e.Caveats, episode.UnreadableRecord) {
-		p.doubts[projection.Unreadable] = true
+		p.doubts[projection.Unreadable], p.unjudged[e.ClusterID()] = true, true
 	}
 	p.addOlderVerdicts(e, filter)
 }
@@ -119,6 +126,7 @@ func (p *period) addOlderVerdicts(e episode.Episode, filter Filter) {
 	}
 	if isOlder {
 		p.olderEpisodes++
+		p.unjudged[e.ClusterID()] = true
 	}
 }
 
@@ -159,7 +167,7 @@ func (p *period) addDip(d *dip.Dip, feed *projection.Feed) (*Service, dip.Cost) 
 }
 
 // addUsage takes one cluster's Nodes.
-func (p *period) addUsage(usage fleet.Usage, feed *projection.Feed) {
+func (p *period) addUsage(usage fleet.Usage) {
 	for group, hours := range usage.Hours {
 		p.hours[group] += hours
 	}
@@ -171,18 +179,12 @@ func (p *period) addUsage(usage fleet.Usage, feed *projection.Feed) {
 	p.Figures.UntimedNodes += usage.Untimed
 	p.unreadableNodes += usage.Unreadable
 	p.unmeasured = max(p.unmeasured, usage.Missing)
-	if usage.Missing > 0 || usage.Unreadable > 0 || lacksOlderNodes(*feed) {
-		p.Figures.NodeHoursComplete = false
-	}
 }
 
-// finish takes whether the feeds show all that happened in the window.
-func (p *period) finish(sawAll bool, prices Prices) {
+func (p *period) finish(prices Prices) {
 	f := &p.Figures
 	f.From, f.To, f.Incidents = p.From, p.To, len(p.incidents)
-	f.Complete = sawAll && len(p.doubts) == 0 && p.olderEpisodes == 0
 	for _, service := range p.services {
-		f.Complete = f.Complete && service.Complete
 		if service.Outages > 0 {
 			f.ServicesWithOutages++
 		}
@@ -207,7 +209,7 @@ func (f *Figures) NodeHours() float64 {
 	return f.SpotNodeHours + f.StandardNodeHours + f.OtherNodeHours
 }
 
-// SavedIsComplete is false if some Spot Node-hours may be missing, or have no price.
-func (f *Figures) SavedIsComplete() bool {
-	return f.NodeHoursComplete && f.UnpricedSpotNodeHours == 0 && f.OtherNodeHours == 0
-}
+// PricesAllHours is false if some hours that were, or may have been, on Spot have no price.
+func (f *Figures) PricesAllHours() bool { return f.UnpricedSpotNodeHours == 0 && f.OtherNodeHours == 0 }
+
+func (f *Figures) hasExactRates() bool { return f.LossesComplete && f.NodeHoursComplete }

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/core/fleet"
+	"github.com/nodefall/nodefall/internal/core/projection"
 )
 
 // A rate is compared only if it rests on this much. Ten losses leave it uncertain by about a third.
@@ -42,6 +44,8 @@ type Rate struct {
 // LossRate is a number of losses with its denominator.
 type LossRate struct {
 	Losses int `json:"losses"`
+	// Unwatched of them came while their cluster had no feed. Per1000 leaves them out, as NodeHours does that time.
+	Unwatched int `json:"unwatchedLosses"`
 	// NodeHours are Spot Node-hours for the cause spot-preemption, and otherwise those of all Nodes with the value.
 	NodeHours float64 `json:"nodeHours"`
 	// Per1000 is nil if the Node-hours are not known.
@@ -72,16 +76,31 @@ type lossKind struct {
 }
 
 type lossCount struct {
-	losses int
-	// bursts counts each episode once, shared among its losses, since Nodes that go together are one piece of evidence.
+	watched, unwatched int
+	// bursts counts each watched episode once, shared among its losses, since Nodes that go together are one piece of evidence.
 	bursts float64
+}
+
+func (c lossCount) plus(other lossCount) lossCount {
+	return lossCount{c.watched + other.watched, c.unwatched + other.unwatched, c.bursts + other.bursts}
 }
 
 type lossCounts map[lossKind]lossCount
 
-func (c lossCounts) add(e episode.Episode, loss episode.Loss) {
+func (c lossCounts) add(e episode.Episode, loss episode.Loss, feed *projection.Feed) {
+	one := lossCount{unwatched: 1}
+	if feed != nil && wasWatching(feed, loss.At) {
+		one = lossCount{watched: 1, bursts: 1 / float64(len(e.Losses))}
+	}
 	kind := lossKind{place{loss.Zone, loss.Pool, loss.MachineType}, loss.Cause}
-	c[kind] = lossCount{c[kind].losses + 1, c[kind].bursts + 1/float64(len(e.Losses))}
+	c[kind] = c[kind].plus(one)
+}
+
+// wasWatching allows for a notice of a lost VM, which can come a little before its cluster's own facts.
+func wasWatching(feed *projection.Feed, t time.Time) bool {
+	watched := fleet.Watched(feed)
+	watched.To = watched.To.Add(time.Minute)
+	return watched.Contains(t) && !slices.ContainsFunc(feed.Gaps(), func(gap projection.Interval) bool { return gap.Contains(t) })
 }
 
 // groups are in order, so that sums come out the same each time.
@@ -94,32 +113,43 @@ func (p *period) groups() []fleet.Group {
 // hasHours is false if so many Node-hours have expired that every rate would be too high.
 func (p *period) hasHours() bool { return p.unmeasured <= p.length()/20 }
 
-// ratesBy gives a rate for each value that had losses or Node-hours.
 func (p *period) ratesBy(by Dimension, counts lossCounts) map[string]LossRate {
-	losses, hours, total := map[string]int{}, map[string]float64{}, 0
-	for kind, count := range counts {
-		name := string(kind.cause)
-		if by == ByCause {
-			hours[name] = p.hoursOpenTo(kind.cause)
-		} else {
-			name = kind.value(by)
-		}
-		losses[name] += count.losses
-		total += count.losses
+	if by == ByCause {
+		return p.ratesOfCauses(counts)
 	}
-	if by != ByCause {
-		for _, group := range p.groups() {
-			hours[placeOf(group).value(by)] += p.hours[group]
-		}
+	return p.ratesOfNodes(by, counts)
+}
+
+func (p *period) ratesOfCauses(counts lossCounts) map[string]LossRate {
+	losses := map[fact.Cause]lossCount{}
+	for kind, count := range counts {
+		losses[kind.cause] = losses[kind.cause].plus(count)
+	}
+	rates := map[string]LossRate{}
+	for cause, count := range losses {
+		rates[string(cause)] = p.rate(count, p.hoursOpenTo(cause))
+	}
+	return rates
+}
+
+// ratesOfNodes gives a rate for each value that had losses or Node-hours.
+func (p *period) ratesOfNodes(by Dimension, counts lossCounts) map[string]LossRate {
+	losses, hours, total := map[string]lossCount{}, map[string]float64{}, 0
+	for kind, count := range counts {
+		losses[kind.value(by)] = losses[kind.value(by)].plus(count)
+		total += count.watched
+	}
+	for _, group := range p.groups() {
+		hours[placeOf(group).value(by)] += p.hours[group]
 	}
 	rates := map[string]LossRate{}
 	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(losses)), maps.Keys(hours)) {
 		rate := p.rate(losses[name], hours[name])
-		// No loss at all is worth comparing, if the others' rate would have brought many.
-		if by != ByCause && hours[name] >= enoughHours && float64(total)*hours[name] >= enoughLosses*p.Figures.NodeHours() {
+		// No loss at all is worth comparing, if the overall rate would have brought many.
+		if hours[name] >= enoughHours && float64(total)*hours[name] >= enoughLosses*p.Figures.NodeHours() {
 			rate.TooFew = false
 		}
-		if by != ByCause && name == "" {
+		if name == "" {
 			rate.Per1000 = nil // Losses and Node-hours lack a value for different reasons.
 		}
 		rates[name] = rate
@@ -134,10 +164,11 @@ func (p *period) hoursOpenTo(cause fact.Cause) float64 {
 	return p.Figures.NodeHours()
 }
 
-func (p *period) rate(losses int, hours float64) LossRate {
-	rate := LossRate{Losses: losses, NodeHours: hours, TooFew: losses < enoughLosses || hours < enoughHours}
+func (p *period) rate(count lossCount, hours float64) LossRate {
+	rate := LossRate{Losses: count.watched + count.unwatched, Unwatched: count.unwatched, NodeHours: hours}
+	rate.TooFew = count.watched < enoughLosses || hours < enoughHours
 	if hours > 0 && p.hasHours() {
-		rate.Per1000 = new(1000 * float64(losses) / hours)
+		rate.Per1000 = new(1000 * float64(count.watched) / hours)
 	}
 	return rate
 }
@@ -175,9 +206,9 @@ func (r *Report) rates(counts func(*period) lossCounts) []Rate {
 // rateOfNone is for a value that only the other window has.
 func (p *period) rateOfNone(by Dimension, name string) LossRate {
 	if by == ByCause {
-		return p.rate(0, p.hoursOpenTo(fact.Cause(name)))
+		return p.rate(lossCount{}, p.hoursOpenTo(fact.Cause(name)))
 	}
-	return p.rate(0, 0)
+	return p.rate(lossCount{}, 0)
 }
 
 func compareRates(a, b Rate) int {

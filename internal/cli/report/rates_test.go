@@ -105,5 +105,31 @@ func TestSavingsComeOnlyFromThePricesThatAreSet(t *testing.T) {
 	assert.Contains(t, got, "168 Spot Node-hours have no price in the settings: c3-standard-8.")
 
 	require.NoError(t, h.store.UpdateFeed(t.Context(), prod, func(f *projection.Feed) { f.Trusted = nil }))
-	assert.Contains(t, text(t, h.report("")), "Spot ran at least 504 Node-hours")
+	assert.Contains(t, text(t, h.report("")), "Spot ran maybe 504 Node-hours, 75% of those seen. It saved maybe 1,848 EUR")
+}
+
+func TestAGapChangesNoRateAndLeavesLaterHoursInDoubt(t *testing.T) {
+	h := newHistory(t)
+	h.pulses(30*24*time.Hour, 168*time.Hour, 68*time.Hour, 0)
+	h.nodes(10, spotIn("a"))
+	h.preempt(spotIn("a"), 17, 1)
+	noticed := h.loss(100 * time.Hour)
+	h.save([]episode.Loss{noticed})
+
+	r := h.report("")
+	assert.Equal(t, LossRate{Losses: 18, Unwatched: 1, NodeHours: 680, Per1000: new(25.0)}, rateOf(t, r.Forced, "spot").LossRate)
+	assert.Contains(t, text(t, r), "The rates leave out 1 loss")
+
+	after := h.report("1d")
+	assert.False(t, after.Totals.NodeHoursComplete, "a Node that went in the gap is counted on")
+	assert.Contains(t, text(t, after), "nodefall bootstrap")
+}
+
+func TestASecondHotspotIsSetAgainstTheRemainingNodes(t *testing.T) {
+	h := newHistory(t)
+	for zone, episodes := range map[string]int{"a": 150, "b": 40, "c": 5} {
+		h.nodes(10, spotIn(zone))
+		h.preempt(spotIn(zone), episodes, 1)
+	}
+	assert.Contains(t, text(t, h.report("")), "Among the remaining Nodes, zone asia-northeast3-b lost Spot Nodes 8 times as often")
 }

@@ -82,7 +82,8 @@ type Report struct {
 	weaknesses        weaknesses
 	top               []topOutage
 	// misdated counts the losses that are dated in the future.
-	misdated int
+	misdated       int
+	inputIsDamaged bool
 }
 
 // newReport starts a report. Give it the episodes, the dips and each cluster's Nodes, and then finish it.
@@ -124,10 +125,9 @@ func (r *Report) zone() *time.Location { return r.options.Now.Location() }
 // addEpisode goes by each loss, since one whose cause was refined stays in an episode of the other kind. It keeps nothing of the episode.
 func (r *Report) addEpisode(e episode.Episode, entry outbox.Entry) {
 	for _, p := range r.periods() {
-		p.addLosses(e, r.Filter)
+		p.addLosses(e, r.feedOf(e.ClusterID()), r.Filter)
 	}
-	forced, voluntary := e, e
-	forced.Losses, voluntary.Losses = nil, nil
+	var forced, voluntary []episode.Loss
 	for _, loss := range e.Losses {
 		switch {
 		case loss.At.After(r.current.To) && !r.current.cut:
@@ -136,21 +136,27 @@ func (r *Report) addEpisode(e episode.Episode, entry outbox.Entry) {
 		case loss.Abandoned():
 			r.AbandonedDrains++
 		case loss.Voluntary:
-			voluntary.Losses = append(voluntary.Losses, loss)
+			voluntary = append(voluntary, loss)
 		default:
-			forced.Losses = append(forced.Losses, loss)
+			forced = append(forced, loss)
 		}
 	}
-	for tally, part := range map[*Tally]episode.Episode{&r.Forced: forced, &r.Voluntary: voluntary} {
-		if len(part.Losses) == 0 {
-			continue
-		}
-		part.Workloads = slices.DeleteFunc(episode.RollUp(part, e.Workloads), r.leavesOut)
-		tally.add(part)
-		r.addCluster(e.ClusterID())
-		if tally.FirstPost != nil && part.Losses[0].ID == e.Losses[0].ID {
-			tally.FirstPost.add(entry)
-		}
+	r.addToTally(&r.Forced, e, forced, entry)
+	r.addToTally(&r.Voluntary, e, voluntary, entry)
+}
+
+// addToTally takes those of an episode's losses that are of the tally's kind.
+func (r *Report) addToTally(tally *Tally, e episode.Episode, losses []episode.Loss, entry outbox.Entry) {
+	if len(losses) == 0 {
+		return
+	}
+	part := e
+	part.Losses = losses
+	part.Workloads = slices.DeleteFunc(episode.RollUp(part, e.Workloads), r.leavesOut)
+	tally.add(part)
+	r.addCluster(e.ClusterID())
+	if tally.FirstPost != nil && losses[0].ID == e.Losses[0].ID {
+		tally.FirstPost.add(entry)
 	}
 }
 
@@ -213,10 +219,13 @@ func (r *Report) finish() {
 	r.Forced.finish(len(r.Caveats) == 0)
 	r.Voluntary.finish(len(r.Caveats) == 0)
 
-	r.Totals = r.finishPeriod(r.current, len(r.Caveats) == 0)
+	for _, p := range r.periods() {
+		p.finish(r.options.Prices)
+		r.markCompleteness(p)
+	}
+	r.Totals = &r.current.Figures
 	if r.previous != nil {
-		hadGaps := len(r.previous.gapsOf(r.options.PulseGap, r.feeds...)) > 0 || countPulseless(r.feeds) > 0
-		r.Before = r.finishPeriod(r.previous, !hadGaps && r.isKept(r.previous.From))
+		r.Before = &r.previous.Figures
 	}
 	r.listServices()
 	r.giveServicesSignals()
@@ -226,15 +235,6 @@ func (r *Report) finish() {
 	r.Voluntary.Rates = r.rates(func(p *period) lossCounts { return p.voluntary })
 	r.Doubts = r.explainDoubts()
 	r.findUnseenDrains()
-}
-
-func (r *Report) finishPeriod(p *period, hasAllLosses bool) *Figures {
-	p.finish(hasAllLosses && len(r.BlindSpots) == 0, r.options.Prices)
-	p.Figures.WatchedShare, _ = p.watchedShares(r.options.PulseGap, r.feeds)
-	if len(r.feeds) == 0 || len(p.gapsOf(r.options.PulseGap, r.feeds...)) > 0 {
-		p.Figures.NodeHoursComplete = false
-	}
-	return &p.Figures
 }
 
 func (r *Report) listingCommand() string {

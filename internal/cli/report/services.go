@@ -51,7 +51,7 @@ type Harm struct {
 	SecondsAtZero int `json:"secondsAtZero"`
 	// SecondsShort is the time in dips, which includes that at zero.
 	SecondsShort int `json:"secondsShort"`
-	// Complete is false when a dip's counts may be wrong.
+	// Complete is false when a dip may be missing, or its counts may be wrong.
 	Complete bool `json:"complete"`
 }
 
@@ -115,7 +115,7 @@ func (r *Report) listServices() {
 	if r.previous != nil {
 		for id, earlier := range r.previous.services {
 			if all[id] == nil && earlier.Outages > 0 {
-				all[id] = &Service{ServiceName: earlier.ServiceName, Kind: earlier.Kind, Wanted: earlier.Wanted, Harm: Harm{Complete: true}, id: id}
+				all[id] = &Service{ServiceName: earlier.ServiceName, Kind: earlier.Kind, Wanted: earlier.Wanted, Harm: r.current.noHarm(id), id: id}
 			}
 		}
 	}
@@ -123,7 +123,7 @@ func (r *Report) listServices() {
 		s.Priority = r.options.isPriority(s.Namespace)
 		s.Phases = phasesOf(s.spent)
 		if r.previous != nil {
-			s.Before = &Harm{Complete: true}
+			s.Before = new(r.previous.noHarm(id))
 			if earlier := r.previous.services[id]; earlier != nil {
 				s.Before = &earlier.Harm
 			}
@@ -132,6 +132,8 @@ func (r *Report) listServices() {
 	r.Services = slices.AppendSeq([]*Service{}, maps.Values(all))
 	slices.SortFunc(r.Services, compareServices)
 }
+
+func (p *period) noHarm(id serviceID) Harm { return Harm{Complete: p.hasAllDips[id.cluster]} }
 
 // compareServices puts outages first, then the priority namespaces, then the services with several replicas.
 func compareServices(a, b *Service) int {

@@ -98,6 +98,26 @@ func TestACureShows(t *testing.T) {
 	got := text(t, h.report(""))
 	assert.Contains(t, got, "No outage.\n  The window before: 1 outage in 1 service, 1 min 40 s at zero.")
 	assert.Regexp(t, `shop/web +0 \(was 1\) +0 s \(was 1 min 40 s\)`, got)
+
+	h.options.Filter.Services = []string{"web"}
+	assert.Contains(t, text(t, h.report("")), "\nNo outage.\n")
+}
+
+func TestADeadFeedIsNoCure(t *testing.T) {
+	h := newHistory(t)
+	h.pulses(30*24*time.Hour, week-time.Hour)
+	h.saveDips(down("web", week+time.Hour, 100))
+	r := h.report("")
+	assert.False(t, r.Services[0].Complete)
+	assert.Regexp(t, `shop/web +0\? \(was 1\)`, text(t, r))
+}
+
+func TestAStatefulSetIsNotToldToAddADeployment(t *testing.T) {
+	h := newHistory(t)
+	d := down("db", time.Hour, 20, advice.AllOnSpot)
+	d.Workloads[0].Kind = fact.StatefulSet
+	h.saveDips(d)
+	assert.Contains(t, h.report("").Changes[0].Fix, "spread over the capacity type")
 }
 
 func TestAWindowBeforeThatWasNotWatchedIsNoQuietOne(t *testing.T) {
@@ -109,6 +129,7 @@ func TestAWindowBeforeThatWasNotWatchedIsNoQuietOne(t *testing.T) {
 	r := h.report("")
 	assert.False(t, r.Before.Complete)
 	assert.Contains(t, text(t, r), "The window before, of which 71% was watched: no outage was seen.")
+	assert.Contains(t, text(t, r), "0 forced (was at least 0)")
 
 	h.pulses(400*24*time.Hour, 0)
 	for since, isKept := range map[timetext.Bound]bool{"45d": true, "70d": false} {

@@ -46,7 +46,7 @@ func FromStore(ctx context.Context, s *store.Store, options Options) (*Report, e
 			if err != nil {
 				return nil, err
 			}
-			p.addUsage(usage, &feeds[i])
+			p.addUsage(usage)
 		}
 	}
 	r.finish()

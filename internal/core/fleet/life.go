@@ -104,14 +104,23 @@ func groupOf(labels *fact.Node) Group {
 	return group
 }
 
-// beginningOf bounds a generation that is known only by its delete: a list of the cluster would have shown it.
-// A rollback's trust times are no lists.
+// beginningOf bounds a generation that is known only by its delete. It may have been created in the last gap
+// before that, and a list of the cluster would have shown it. A rollback's trust times are no lists.
 func (m *Meter) beginningOf(g projection.Generation) time.Time {
 	isOnlyDeleted := !g.SawCreation && g.Node == nil && !g.Ended.Equal(projection.Forever)
-	if !isOnlyDeleted || m.feed.Rollback != nil {
+	if !isOnlyDeleted {
 		return g.Created
 	}
-	return projection.Latest(g.Created, m.feed.TrustedBy(g.Ended.Add(-shutdownReach)))
+	began := g.Created
+	for _, gap := range m.gaps {
+		if gap.From.Before(g.Ended) {
+			began = projection.Latest(began, projection.Earliest(gap.To, g.Ended))
+		}
+	}
+	if m.feed.Rollback != nil {
+		return began
+	}
+	return projection.Latest(began, m.feed.TrustedBy(g.Ended.Add(-shutdownReach)))
 }
 
 func (m *Meter) canTime(g projection.Generation) bool {

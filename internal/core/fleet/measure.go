@@ -28,7 +28,7 @@ func Measure(ctx context.Context, view projection.View, feed *projection.Feed, w
 	return usage, nil
 }
 
-// Run is the time for which one generation of a Node ran. It is not cut to any window.
+// Run is a time for which one generation of a Node was seen to run, or the instant of its creation. It is not cut to any window.
 type Run struct {
 	projection.Interval
 	Group Group
@@ -123,7 +123,19 @@ func (m *Meter) report(n *node, visit func(Run)) {
 			run.IsTimed = true
 			run.StartSeconds = int(l.firstReady.Sub(l.Created) / time.Second)
 		}
-		visit(run)
+		m.visitOutsideGaps(run, visit)
+	}
+}
+
+// visitOutsideGaps cuts the gaps out, since a loss in one may go unseen too, and its hours would then lower the rate.
+func (m *Meter) visitOutsideGaps(run Run, visit func(Run)) {
+	if run.IsNew {
+		creation := run
+		creation.To = run.From
+		visit(creation)
+	}
+	for _, seen := range Without(run.Interval, m.gaps) {
+		visit(Run{Interval: seen, Group: run.Group})
 	}
 }
 

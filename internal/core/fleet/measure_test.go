@@ -179,7 +179,7 @@ func TestOnlyTheWatchedPartOfTheWindowCounts(t *testing.T) {
 		change func(*projection.Feed)
 		hours  float64
 	}{
-		"with a gap":         {func(f *projection.Feed) { f.DeclaredGaps = []projection.Interval{between(hour, 3*hour)} }, 8},
+		"with a gap":         {func(f *projection.Feed) { f.DeclaredGaps = []projection.Interval{between(hour, 3*hour)} }, 6},
 		"rolled back":        {func(f *projection.Feed) { f.Rollback = &projection.Rollback{To: origin.Add(2 * hour)} }, 6},
 		"without its oldest": {func(f *projection.Feed) { f.Oldest = time.Time{} }, 8},
 		"that never ran":     {func(f *projection.Feed) { *f = projection.Feed{Cluster: cluster} }, 0},
@@ -191,6 +191,30 @@ func TestOnlyTheWatchedPartOfTheWindowCounts(t *testing.T) {
 			c.change(feed)
 			assert.InDelta(t, c.hours, allHours(s.measureFrom(s, feed, between(-5*hour, 8*hour))), 1e-9)
 		})
+	}
+}
+
+func TestANodeThatMayHaveBeenCreatedInAGapIsNotDatedBackPastIt(t *testing.T) {
+	s := newScene(t)
+	s.Trust(cluster, origin)
+	s.delete("1", 6*hour)
+	feed := s.feed()
+	feed.DeclaredGaps = []projection.Interval{between(3*hour, 4*hour)}
+	assert.InDelta(t, 2, allHours(s.measureFrom(s, feed, between(0, 10*hour))), 1e-9)
+}
+
+func TestAListVouchesForNodesUpToTheNextGap(t *testing.T) {
+	feed := &projection.Feed{DeclaredGaps: []projection.Interval{between(3*hour, 4*hour)}}
+	assert.False(t, fleet.KnowsAllNodes(feed, between(0, hour)), "with no list")
+
+	feed.Trusted = []time.Time{origin.Add(7 * hour)}
+	assert.False(t, fleet.KnowsAllNodes(feed, between(0, hour)), "with a gap before the first list")
+
+	feed.Trust(origin.Add(2 * hour))
+	for window, want := range map[projection.Interval]bool{
+		between(0, hour): true, between(2*hour, 3*hour): true, between(2*hour, 5*hour): false, between(5*hour, 8*hour): false, between(8*hour, 9*hour): true,
+	} {
+		assert.Equal(t, want, fleet.KnowsAllNodes(feed, window), window)
 	}
 }
 

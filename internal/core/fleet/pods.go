@@ -40,8 +40,10 @@ func (n *node) lifeAt(t time.Time) *life {
 }
 
 func (l *life) notePlaced(pod *placement.Pod) {
+	if l.stopped.IsZero() || !pod.UnknownUntil(pod.Life).IsZero() {
+		return
+	}
 	switch {
-	case l.stopped.IsZero() || !pod.UnknownUntil(pod.Life).IsZero():
 	case !pod.Placed.After(l.stopped):
 		l.hadPods = l.hadPods || pod.Ended.After(l.stopped.Add(-shutdownReach))
 	// A DaemonSet's Pods are also bound to a Node that is down.

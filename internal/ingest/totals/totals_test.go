@@ -130,7 +130,7 @@ func TestTheLastDayOfASilentFeedIsKeptAndLaterCompleted(t *testing.T) {
 	assert.Zero(t, s.db.reads[document.Nodes])
 
 	s.reach(2*day + hour)
-	assert.InDelta(t, 49, s.usage(between(0, 3*day)).Hours[spot], 1e-9, "the gap counts")
+	assert.InDelta(t, 49, s.usage(between(0, 3*day)).Hours[spot], 1e-9, "the feed has caught up")
 	s.update()
 	s.reach(40 * day)
 	usage := s.usage(firstDay)

@@ -24,7 +24,7 @@ func Usage(ctx context.Context, s *store.Store, feed *projection.Feed, window pr
 	}
 
 	var recorded []projection.Interval
-	for _, rest := range without(fleet.Overlap(window, fleet.Watched(feed)), totalled) {
+	for _, rest := range fleet.Without(fleet.Overlap(window, fleet.Watched(feed)), totalled) {
 		kept := fleet.Overlap(rest, projection.Interval{From: r.nodesKeptFrom, To: projection.Forever})
 		usage.Missing += fleet.Length(rest) - fleet.Length(kept)
 		if fleet.Length(kept) > 0 {
@@ -49,19 +49,4 @@ func (r records) daysThatMayHaveTotals(window projection.Interval) []time.Time {
 	// A total's retention counts from its last write, which can be as late as its Node records last.
 	possible := projection.Interval{From: r.totalsKeptFrom.Add(-options.NodeRetention), To: r.now}
 	return daysIn(fleet.Overlap(window, possible))
-}
-
-// without returns what is left of an interval after some others, which are in order, are taken out.
-func without(whole projection.Interval, parts []projection.Interval) (rest []projection.Interval) {
-	from := whole.From
-	for _, part := range parts {
-		if before := fleet.Overlap(whole, projection.Interval{From: from, To: part.From}); fleet.Length(before) > 0 {
-			rest = append(rest, before)
-		}
-		from = projection.Latest(from, part.To)
-	}
-	if from.Before(whole.To) {
-		rest = append(rest, projection.Interval{From: from, To: whole.To})
-	}
-	return rest
 }
