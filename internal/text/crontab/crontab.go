@@ -90,22 +90,32 @@ func isValid(position int, field string) bool {
 func (s Schedule) Zone() *time.Location { return s.spec.Location }
 
 // Before returns the last firing that is earlier than t.
+// It reads the clock at each step, since the library's search skips a day whose clocks change at midnight.
 func (s Schedule) Before(t time.Time) time.Time {
-	// The library only looks ahead, so start ever further back until a firing lies between.
-	var last time.Time
-	for back := time.Hour; last.IsZero() && back < longestPause; back *= 2 {
-		next := s.next(t.Add(-back))
-		for !next.IsZero() && next.Before(t) {
-			last, next = next, s.next(next)
+	at := t.Add(-time.Nanosecond).Truncate(time.Minute).UTC()
+	// Clocks change by whole quarters of an hour, so these steps pass no firing.
+	const quarter = 15
+	minute := values(s.spec.Minute)[0]
+	at = at.Add(-time.Duration((at.In(s.Zone()).Minute()+60-minute)%quarter) * time.Minute)
+	for ; t.Sub(at) < longestPause; at = at.Add(-quarter * time.Minute) {
+		if s.FiresAt(at) {
+			return at
 		}
 	}
-	return last
+	return time.Time{}
 }
 
 // FiresAt reports whether t is a firing.
-func (s Schedule) FiresAt(t time.Time) bool { return s.next(t.Add(-time.Second)).Equal(t) }
+func (s Schedule) FiresAt(t time.Time) bool {
+	t = t.In(s.Zone())
+	isDay, isWeekday := has(s.spec.Dom, t.Day()), has(s.spec.Dow, int(t.Weekday()))
+	isDate := isDay && isWeekday || s.takesEitherDay() && (isDay || isWeekday)
+	return isDate && has(s.spec.Month, int(t.Month())) &&
+		has(s.spec.Hour, t.Hour()) && has(s.spec.Minute, t.Minute()) && t.Second() == 0 && t.Nanosecond() == 0
+}
 
-func (s Schedule) next(t time.Time) time.Time { return s.spec.Next(t.In(s.Zone())).UTC() }
+// takesEitherDay is true if the schedule names both days of the month and days of the week.
+func (s Schedule) takesEitherDay() bool { return s.spec.Dom&star == 0 && s.spec.Dow&star == 0 }
 
 // Pattern matches the times at which each of its lists holds the clock's value. Sunday is 0.
 type Pattern struct {
@@ -119,7 +129,7 @@ func (s Schedule) Patterns() []Pattern {
 		Minutes: values(s.spec.Minute), Hours: values(s.spec.Hour),
 		Days: values(s.spec.Dom), Months: values(s.spec.Month), Weekdays: values(s.spec.Dow),
 	}
-	if s.spec.Dom&star != 0 || s.spec.Dow&star != 0 {
+	if !s.takesEitherDay() {
 		return []Pattern{whole}
 	}
 	byDay, byWeekday := whole, whole
@@ -134,6 +144,8 @@ const (
 	everyWeekday = 1<<7 - 1
 	everyDay     = 1<<32 - 2
 )
+
+func has(field uint64, value int) bool { return field&(1<<value) != 0 }
 
 func values(field uint64) (list []int) {
 	for rest := field &^ star; rest != 0; rest &= rest - 1 {

@@ -30,6 +30,9 @@ func TestTheFiringBefore(t *testing.T) {
 		"a day of 23 hours":   {newYork + "0 9 * * *", "2026-03-08T09:00:00-04:00", "2026-03-07T09:00:00-05:00"},
 		"a time that is lost": {newYork + "30 2 * * *", "2026-03-09T02:30:00-04:00", "2026-03-07T02:30:00-05:00"},
 		"a time told twice":   {newYork + "30 1 * * *", "2026-11-01T01:30:00-05:00", "2026-11-01T01:30:00-04:00"},
+		"a lost midnight":     {"CRON_TZ=Africa/Cairo 0 9 * * FRI", "2026-05-01T09:00:00+03:00", "2026-04-24T09:00:00+03:00"},
+		"half an hour twice":  {"CRON_TZ=Australia/Lord_Howe 0 9 * * *", "2026-04-06T09:00:00+10:30", "2026-04-05T09:00:00+10:30"},
+		"an odd minute":       {"CRON_TZ=Asia/Kathmandu 7 9 * * *", "2026-03-09T09:06:59+05:45", "2026-03-08T09:07:00+05:45"},
 	} {
 		schedule, err := crontab.Parse(c.cron, time.FixedZone("+09:00", 9*3600))
 		require.NoError(t, err, name)
