@@ -28,7 +28,7 @@ func summaryOf(r *report.Report) message.Report {
 	}
 	for _, s := range r.Services {
 		if s.Outages > 0 {
-			summary.Services = append(summary.Services, serviceOf(s.ServiceName, s.InOutages, s.Complete))
+			summary.Services = append(summary.Services, serviceOf(s.ServiceName, s.InOutages, s.Complete && r.Totals.Complete))
 		}
 		if len(summary.Services) == message.ReportRows {
 			break

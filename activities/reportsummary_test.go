@@ -27,7 +27,8 @@ func TestASummaryCountsOnlyOutagesAndOwnsUpToUnpricedHours(t *testing.T) {
 	})
 
 	assert.Equal(t, []fact.Cluster{prod}, summary.Clusters)
-	assert.Equal(t, []message.ReportService{{Cluster: prod, Name: "shop/web", Outages: 1, AtZero: time.Minute}}, summary.Services)
+	assert.Equal(t, []message.ReportService{{Cluster: prod, Name: "shop/web", Outages: 1, AtZero: time.Minute, Certainty: message.AtLeast}}, summary.Services,
+		"a gap in the window may hide another outage")
 	assert.Equal(t, &message.ReportTotals{Outages: 2, Services: 1, AtZero: 90 * time.Second, Certainty: message.Maybe}, summary.Before)
 	require.NotNil(t, summary.Saving)
 	assert.Equal(t, message.ReportSaving{Amount: 12.5, Currency: "USD", Certainty: message.AtLeast}, *summary.Saving)

@@ -184,7 +184,10 @@ func (w reportWriter) changeLines() (lines []string) {
 	for _, change := range w.Changes[:min(len(w.Changes), ReportRows)] {
 		s := change.Evidence
 		share := fmt.Sprintf(say.share, s.Outages, say.outages(change.OfOutages))
-		if change.OfOutages == 1 {
+		switch {
+		case s.Certainty != Exact: // It may have had others, so no share is known.
+			share = fmt.Sprintf(say.had, w.hedge(say.outages(s.Outages), s.Certainty))
+		case change.OfOutages == 1:
 			share = say.onlyOutage
 		}
 		evidence := w.serviceName(s) + ": " + join(", ", share, w.atZero(s.AtZero, s.Certainty))

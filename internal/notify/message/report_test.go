@@ -67,3 +67,11 @@ func TestAReportFitsSlackAndMentionsNobodyWhateverItsNames(t *testing.T) {
 		}
 	})
 }
+
+func TestAChangeClaimsNoShareOfOutagesThatMayBeMore(t *testing.T) {
+	r := badWeek()
+	r.Changes[0].Evidence.Certainty, r.Changes[1].Evidence.Certainty = message.Maybe, message.AtLeast
+	said := transcript(message.Renderer{}.Report(r).Post)
+	assert.Contains(t, said, "different Nodes · `payments/api` (`prod`): maybe 3 outages,")
+	assert.Contains(t, said, "a new Node · `search/query` (`prod`): at least 1 outage")
+}
