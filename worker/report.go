@@ -3,7 +3,8 @@ package worker
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -32,7 +33,12 @@ func installationOf(settings *config.Settings) string {
 	if len(settings.OnlyClusters) == 0 {
 		return settings.TaskQueue
 	}
-	return settings.TaskQueue + "-" + projection.ShortID(fmt.Sprint(settings.OnlyClusters))
+	var names []string
+	for _, cluster := range settings.OnlyClusters {
+		names = append(names, cluster.String())
+	}
+	slices.Sort(names)
+	return settings.TaskQueue + "-" + projection.ShortID(strings.Join(names, ","))
 }
 
 // keepReportSchedule looks again and again, because Temporal may lose its state, and

@@ -20,6 +20,7 @@ import (
 	"github.com/nodefall/nodefall/internal/app/config"
 	"github.com/nodefall/nodefall/internal/app/metrics"
 	"github.com/nodefall/nodefall/internal/app/temporalserver"
+	"github.com/nodefall/nodefall/internal/core/fact"
 	"github.com/nodefall/nodefall/internal/dev/testbed"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 	"github.com/nodefall/nodefall/internal/store"
@@ -116,6 +117,9 @@ func TestTheScheduleOfReports(t *testing.T) {
 			"steps":              "15 */12 */10 * *",
 			"lost-hour":          "CRON_TZ=America/New_York 30 2 * * *",
 			"repeated-hour":      "CRON_TZ=America/New_York 30 1 * * *",
+			"lost-midnight":      "CRON_TZ=Africa/Cairo 0 9 * * FRI",
+			"at-a-lost-midnight": "CRON_TZ=America/Santiago @daily",
+			"half-an-hour":       "CRON_TZ=Australia/Lord_Howe 0 9 * * *",
 			"offset":             "CRON_TZ=-03:00 @weekly",
 		} {
 			k := newKeeper(t, temporal, name, cron)
@@ -156,6 +160,16 @@ func TestTheScheduleOfReports(t *testing.T) {
 			assert.Equal(t, yesterday, found.Info.RecentActions[0].ScheduleTime)
 		})
 	})
+}
+
+func TestTheOrderOfItsClustersDoesNotRenameAnInstallation(t *testing.T) {
+	t.Parallel()
+	named := func(clusters ...fact.Cluster) string {
+		return installationOf(&config.Settings{TaskQueue: "nodefall", OnlyClusters: clusters})
+	}
+	prod, staging := fact.Cluster{Name: "prod"}, fact.Cluster{Name: "staging"}
+	assert.Equal(t, named(prod, staging), named(staging, prod))
+	assert.NotEqual(t, named(prod), named(staging))
 }
 
 func TestANamespaceWithoutSchedulesMattersOnlyToThoseWhoWantOne(t *testing.T) {
