@@ -2,6 +2,8 @@ package activities
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/nodefall/nodefall/internal/cli/report"
@@ -27,13 +29,13 @@ func (a *Activities) RenderReport(ctx context.Context, r ChannelReport) (deliver
 	if err != nil {
 		return delivery.Result{}, err
 	}
-	summary, err := a.sumUp(ctx, r)
+	fed := slices.Concat(slices.Collect(maps.Values(clusters))...)
+	summary, err := a.sumUp(ctx, r, fed)
 	if err != nil {
 		return delivery.Result{}, err
 	}
-	covered := clusters[r.Channel]
-	if isPartOfStore := len(clusters) > 1 || len(a.Projector.Router.Only) > 0; isPartOfStore && len(covered) > 0 {
-		summary.ClusterFlag = clusterFlag(covered)
+	if isPartOfStore := len(fed) > len(r.Clusters) || len(a.Projector.Router.Only) > 0; isPartOfStore && len(r.Clusters) > 0 {
+		summary.ClusterFlag = clusterFlag(r.Clusters)
 	}
 	draft := a.Renderer.Report(summary)
 
@@ -42,16 +44,23 @@ func (a *Activities) RenderReport(ctx context.Context, r ChannelReport) (deliver
 			return // Another attempt was quicker.
 		}
 		e.Since = r.To
-		if len(covered) > 0 {
-			e.Cluster = covered[0]
-		}
+		e.Cluster = a.addresseeOf(r)
 		e.Revise(draft, outbox.Suppression(a.Sender.Shadow, true))
 	})
 	return a.Sender.Result(delivery.Done, &entry), err
 }
 
-// sumUp reads the store as the command does that the message gives.
-func (a *Activities) sumUp(ctx context.Context, r ChannelReport) (message.Report, error) {
+// addresseeOf is the cluster to whose channel the report goes: if possible, one that still has the planned channel.
+func (a *Activities) addresseeOf(r ChannelReport) fact.Cluster {
+	if len(r.Clusters) == 0 {
+		return fact.Cluster{}
+	}
+	stayed := slices.IndexFunc(r.Clusters, func(c fact.Cluster) bool { return a.Sender.Channel(c) == r.Channel })
+	return r.Clusters[max(stayed, 0)]
+}
+
+// sumUp reads the store as the command does that the message gives. fed lists our clusters that have a feed.
+func (a *Activities) sumUp(ctx context.Context, r ChannelReport, fed []fact.Cluster) (message.Report, error) {
 	zone, err := timetext.ParseZone(r.Zone)
 	if err != nil {
 		return message.Report{}, err
@@ -64,7 +73,10 @@ func (a *Activities) sumUp(ctx context.Context, r ChannelReport) (message.Report
 	options.Now = projection.Latest(a.Now(), r.To).In(zone) // Temporal's clock may be ahead of ours.
 	options.Since, options.Until = timetext.Bound(since), timetext.Bound(until)
 	options.Cluster = "" // That of the settings is the one to watch, and narrows nothing.
-	options.Only = func(cluster fact.Cluster) bool { return a.Sender.Channel(cluster) == r.Channel }
+	options.Only = func(cluster fact.Cluster) bool {
+		// The plan knows only the clusters that have a feed, and a lost VM may belong to none.
+		return slices.Contains(r.Clusters, cluster) || !slices.Contains(fed, cluster) && a.Sender.Channel(cluster) == r.Channel
+	}
 	whole, err := report.FromStore(ctx, a.Store, options)
 	if err != nil {
 		return message.Report{}, err

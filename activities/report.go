@@ -10,6 +10,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/projection"
 	"github.com/nodefall/nodefall/internal/notify/outbox"
 	"github.com/nodefall/nodefall/internal/text/crontab"
 	"github.com/nodefall/nodefall/internal/text/timetext"
@@ -39,7 +40,7 @@ type ReportRun struct {
 
 // ReportPlan is what a run has to post.
 type ReportPlan struct {
-	// SettledAt is when the feeds should have told of the window's last moments.
+	// SettledAt is when the store should have the window's last facts, and the dips that follow from them.
 	SettledAt time.Time       `json:"settledAt"`
 	Reports   []ChannelReport `json:"reports"`
 }
@@ -53,6 +54,8 @@ type ChannelReport struct {
 	To      time.Time `json:"to"`
 	// Zone is the schedule's.
 	Zone string `json:"zone"`
+	// Clusters are fixed by the plan, so that each is in one report even if its channel changes meanwhile.
+	Clusters []fact.Cluster `json:"clusters,omitempty"`
 }
 
 // PlanReport finds a run's window, and the channels that get a report.
@@ -68,12 +71,17 @@ func (a *Activities) PlanReport(ctx context.Context, run ReportRun) (ReportPlan,
 	}
 	to := run.At.UTC().Truncate(time.Second)
 	from := schedule.Before(to)
-	plan := ReportPlan{SettledAt: to}
-	if schedule.FiresAt(to) { // Whoever triggers a run wants it now.
-		plan.SettledAt = to.Add(a.Rules.SettleMargin)
+	// A late run waits as long as any other, since the episodes and dips may have stood still too.
+	// That also keeps a row of late runs from using up Slack's rate, which alerts need.
+	plan := ReportPlan{SettledAt: projection.Latest(to, a.Now()).Add(a.Rules.SettleMargin).UTC()}
+	if isJustTriggered := !schedule.FiresAt(to) && a.Now().Sub(to) < a.Rules.SettleMargin; isJustTriggered {
+		plan.SettledAt = to // Whoever triggers a run wants it now.
 	}
 	for _, channel := range slices.Sorted(maps.Keys(clusters)) {
-		plan.Reports = append(plan.Reports, ChannelReport{ID: ReportID(a.Installation, channel, to), Channel: channel, From: from, To: to, Zone: run.Schedule.Zone})
+		plan.Reports = append(plan.Reports, ChannelReport{
+			ID: ReportID(a.Installation, channel, to), Channel: channel, Clusters: clusters[channel],
+			From: from, To: to, Zone: run.Schedule.Zone,
+		})
 	}
 	return plan, nil
 }

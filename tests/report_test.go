@@ -61,8 +61,8 @@ func TestTwoWorkersAndTwoRunsPostOneReport(t *testing.T) {
 	r := newRig(t, parts{})
 	due := r.scheduleReports()
 	r.slack.Script(post, slackstandin.StoreThenCut())
-	r.serve("worker")
-	r.serve("worker")
+	r.serve("worker", "--settle-margin", "1s")
+	r.serve("worker", "--settle-margin", "1s")
 
 	r.backfill(due)
 	run := r.awaitReportRun(1)
@@ -113,7 +113,7 @@ func TestAReportOutlivesItsProcessAndItsTemporal(t *testing.T) {
 	due := r.scheduleReports()
 	arrived := make(chan struct{})
 	r.slack.Script(post, slackstandin.StoreThenHang(func() { close(arrived) }))
-	first := r.serve("worker")
+	first := r.serve("worker", "--settle-margin", "1s")
 	r.backfill(due)
 	select {
 	case <-arrived:
@@ -124,7 +124,7 @@ func TestAReportOutlivesItsProcessAndItsTemporal(t *testing.T) {
 
 	r.temporal = testbed.Temporal(t)
 	r.set("TEMPORAL_ADDRESS=" + r.temporal.Address)
-	next := r.serve("worker")
+	next := r.serve("worker", "--settle-margin", "1s")
 	r.awaitSchedule()
 	r.awaitClosed(activities.ReportID(r.name, slackstandin.Channel, due))
 	assert.Positive(t, next.metric(t, rebuilt, "PostReport"))

@@ -144,3 +144,38 @@ func TestAReportInShadowModeIsStoredAndNotSent(t *testing.T) {
 	s.activities.Sender.Shadow = false
 	assert.NotNil(t, s.renderReportAgain().Plan.Post, "a backfill can still post it")
 }
+
+func TestALateRunGivesTheOtherWorkflowsTimeToCatchUp(t *testing.T) {
+	t.Parallel()
+	s := newReportStage(t, 0)
+	triggered := due.Add(5 * minute)
+	for name, c := range map[string]struct{ at, now, want time.Time }{
+		"on time":           {due, due, due.Add(minute)},
+		"our clock is slow": {due, due.Add(-second), due.Add(minute)},
+		"late":              {due, due.Add(time.Hour), due.Add(time.Hour + minute)},
+		"triggered":         {triggered, triggered.Add(second), triggered},
+		"triggered, late":   {triggered, triggered.Add(time.Hour), triggered.Add(time.Hour + minute)},
+	} {
+		s.activities.Now = func() time.Time { return c.now }
+		plan, err := s.activities.PlanReport(s.Context(), activities.ReportRun{Schedule: daily, At: c.at})
+		require.NoError(t, err, name)
+		assert.WithinDuration(t, c.want, plan.SettledAt, 0, name)
+	}
+}
+
+func TestAReportFollowsItsClustersToAChannelThatIsSetWhileItWaits(t *testing.T) {
+	t.Parallel()
+	s := newReportStage(t, 0)
+	s.aroundAttempt = func(ctx context.Context, name string, attempt func(context.Context) (any, error)) (any, error) {
+		if name == "RenderReport" {
+			s.channel.Store(stagingChannel)
+		}
+		return attempt(ctx)
+	}
+	s.playReport()
+	assert.Empty(t, s.slack.Messages(slackstandin.Channel))
+	posted := s.slack.Messages(stagingChannel)
+	require.Len(t, posted, 1)
+	assert.Contains(t, posted[0].Plain(), "Report for prod")
+	assert.Contains(t, posted[0].Plain(), "1 forced")
+}

@@ -70,7 +70,7 @@ func (e *Entry) IsOpenSilence() bool { return e.IsSilence() && e.Desired == 1 }
 // ReportPrefix starts the ID of a scheduled report.
 const ReportPrefix = "report/"
 
-// IsReport tells a report's entry from the others. Its Cluster is the first of those that it covers, if there is one.
+// IsReport tells a report's entry from the others. Its Cluster is one of those that it covers, if there is one.
 func (e *Entry) IsReport() bool {
 	return strings.HasPrefix(e.ID, ReportPrefix) && !e.IsEpisode() && e.Incident == ""
 }
