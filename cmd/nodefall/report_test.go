@@ -48,10 +48,10 @@ func TestReportOnFilesCountsBackFromTheirEnd(t *testing.T) {
 	assert.Len(t, whole.Forced.Workloads[0].MaybeAtZero, 1, "without a snapshot, more replicas may exist")
 	assert.Nil(t, whole.Forced.FirstPost)
 
-	for _, since := range []string{"30m", "30m ago", "2026-03-03T02:30Z"} {
+	for since, isLength := range map[string]bool{"30m": true, "30m ago": true, "2026-03-03T02:30Z": false} {
 		late := read("--since", since)
 		assert.Equal(t, 1, late.Forced.Losses, since)
-		assert.Contains(t, late.Window, "counts back from there")
+		assert.Equal(t, isLength, strings.Contains(late.Window, "counts back from there"), since)
 	}
 	assert.Equal(t, report.NotYetFed, read("--since", "7d").Gaps[0].Kind)
 }

@@ -77,7 +77,7 @@ func (c *counted) Update(ctx context.Context, refs []document.Ref, change docume
 	return c.Database.Update(ctx, refs, change)
 }
 
-// scene is a cluster on SQLite, with a clock that the test moves. Its memory has the same facts, and forgets none.
+// scene is a cluster in a store, with a clock that the test moves. Its memory has the same facts, and forgets none.
 type scene struct {
 	t         require.TestingT
 	ctx       context.Context
@@ -92,9 +92,13 @@ type scene struct {
 }
 
 func newScene(t testing.TB) *scene {
-	s := &scene{t: t, ctx: t.Context()}
 	options := config.Defaults().StoreOptions()
 	options.Address = store.SQLiteFile(filepath.Join(t.TempDir(), "store.db"))
+	return newSceneOn(t, options)
+}
+
+func newSceneOn(t testing.TB, options store.Options) *scene {
+	s := &scene{t: t, ctx: t.Context()}
 	options.Now = func() time.Time { return origin.Add(s.now) }
 	var err error
 	s.store, err = store.Open(t.Context(), options)

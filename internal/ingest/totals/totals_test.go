@@ -21,13 +21,17 @@ var firstDay = between(0, day)
 // withOneDay has a feed that began at midnight, and a Node that ran from 01:00 to 11:00 and took 40 s to start.
 func withOneDay(t *testing.T) (s *scene, pod string) {
 	s = newScene(t)
+	return s, s.playOneDay()
+}
+
+func (s *scene) playOneDay() (pod string) {
 	s.reach(0)
 	s.create("short", "a", hour)
 	pod = s.serve("short", hour+40*second)
 	s.delete("short", 11*hour)
 	s.reach(11 * hour)
 	s.reach(day + hour)
-	return s, pod
+	return pod
 }
 
 func oneDay() fleet.Usage {
