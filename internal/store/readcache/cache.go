@@ -1,6 +1,7 @@
 package readcache
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -30,6 +31,7 @@ type Cache struct {
 	stamps map[string]time.Time
 	// damagedAt holds when each damaged document was last met.
 	damagedAt map[document.Ref]time.Time
+	prunedAt  time.Time
 }
 
 // question asks for the documents that have a value in an index. With no Field, the value is a document's key.
@@ -99,7 +101,18 @@ func (c *Cache) trim() {
 func (c *Cache) Forget(ref document.Ref) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.pruneDamage()
 	c.damagedAt[ref] = c.now()
+}
+
+// pruneDamage drops the marks that only expired entries are older than.
+func (c *Cache) pruneDamage() {
+	now := c.now()
+	if now.Sub(c.prunedAt) < maxAge {
+		return
+	}
+	c.prunedAt = now
+	maps.DeleteFunc(c.damagedAt, func(_ document.Ref, at time.Time) bool { return now.Sub(at) >= maxAge })
 }
 
 func (c *Cache) holdsDamage(e entry) bool {
