@@ -96,8 +96,17 @@ func (c *checker) declareFloors(groups []*group) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(unused)) {
-		c.report.Notes = append(c.report.Notes, manifest.Note{Message: "a floor is declared for " + name + ", which was not assessed"})
+		c.report.Notes = append(c.report.Notes, manifest.Note{Message: "a floor is declared for " + name + ", " + whyNoFloor(name, groups)})
 	}
+}
+
+func whyNoFloor(name string, groups []*group) string {
+	for _, g := range groups {
+		if slices.ContainsFunc(g.members, func(w *workload) bool { return w.Namespace+"/"+w.Name == name }) {
+			return "and is not enforced: declare it for its Service, " + g.Namespace + "/" + g.Name
+		}
+	}
+	return "which was not assessed"
 }
 
 // objects returns the Service, if there is one, and the workloads.

@@ -45,6 +45,9 @@ func (c *checker) serviceGroups(workloads []*workload) []*group {
 			continue
 		}
 		g := backends.of(service)
+		reached, missed := splitByReach(service, g.members)
+		g.members = reached
+		c.noteMissedTwins(service, reached, missed)
 		if len(g.members) == 0 && !g.Stored {
 			c.note(g.Meta, "selects no workload in the input")
 		}
@@ -80,7 +83,7 @@ func (b backends) of(service *manifest.Service) *group {
 		}
 	}
 	slices.SortStableFunc(g.members, func(a, b *workload) int { return compareRefs(a.Ref, b.Ref) })
-	g.members = reachedBy(service, slices.Compact(g.members))
+	g.members = slices.Compact(g.members)
 	return g
 }
 

@@ -26,16 +26,48 @@ func isMetricsService(name string) bool {
 	return metricsService.MatchString(name) && !strings.HasSuffix(name, "victoria-metrics")
 }
 
-// reachedBy drops the workloads that lack every port that a Service targets by name, as Kubernetes does.
-// If none has one, an injected sidecar may, and all are kept.
-func reachedBy(service *manifest.Service, selected []*workload) []*workload {
-	reached := slices.DeleteFunc(slices.Clone(selected), func(w *workload) bool {
-		return !slices.ContainsFunc(service.Ports, func(port manifest.ServicePort) bool { return w.answersOn(port.Target) })
-	})
-	if len(reached) == 0 {
-		return selected
+// splitByReach sets apart the workloads that lack every port that a Service targets by name, as Kubernetes does.
+// If none has one, an injected sidecar may, and all are reached.
+func splitByReach(service *manifest.Service, selected []*workload) (reached, missed []*workload) {
+	targets := requestTargets(service)
+	for _, w := range selected {
+		if slices.ContainsFunc(targets, w.answersOn) {
+			reached = append(reached, w)
+		} else {
+			missed = append(missed, w)
+		}
 	}
-	return reached
+	if len(reached) == 0 {
+		return selected, nil
+	}
+	return reached, missed
+}
+
+// requestTargets leaves out a Service's ports for monitoring, unless it has no others.
+func requestTargets(service *manifest.Service) []string {
+	var all, requests []string
+	for _, port := range service.Ports {
+		all = append(all, port.Target)
+		if !isMonitoringPort(port.Name) && !isMonitoringPort(port.Target) {
+			requests = append(requests, port.Target)
+		}
+	}
+	if len(requests) == 0 {
+		return all
+	}
+	return requests
+}
+
+// noteMissedTwins passes over other programs, since a worker that shares its API's labels is meant to be missed.
+func (c *checker) noteMissedTwins(service *manifest.Service, reached, missed []*workload) {
+	for _, w := range missed {
+		isTwin := func(other *workload) bool {
+			return other.spot.Invited() != w.spot.Invited() && runSameProgram(w, other)
+		}
+		if w.replicated() && slices.ContainsFunc(reached, isTwin) {
+			c.note(&w.Meta, "gets no requests from %s, since it has no port named %s", service.Ref, strings.Join(requestTargets(service), " or "))
+		}
+	}
 }
 
 // answersOn is true of any number, since a port need not be declared.

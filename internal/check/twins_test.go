@@ -43,6 +43,26 @@ func TestAFloorMayNameOneOfTwinsWithoutAService(t *testing.T) {
 	assert.Contains(t, text(t, report), "can leave 2 of 6 Pods, below the declared floor of 3")
 }
 
+func TestAFloorThatNamesAWorkloadBehindAServiceIsToldTheService(t *testing.T) {
+	report := input{service, floor, spotTwin}.check(t, check.Options{Floors: map[string]int{"default/floor": 3}})
+	assert.Contains(t, text(t, report), "is not enforced: declare it for its Service, default/web")
+}
+
+func TestATwinThatIsOnlyScrapedIsNoFloor(t *testing.T) {
+	report := input{
+		serviceWith("s", "selector: {app: web}, ports: [{name: http, port: 80, targetPort: http}, {name: metrics, port: 9090, targetPort: metrics}]"),
+		app{replicas: 4, pod: eksSpot, container: "ports: [{name: http}, {name: metrics}]"},
+		app{name: "floor", replicas: 2, pod: eksStandard, container: "ports: [{name: web}, {name: metrics}]"},
+	}.check(t, check.Options{})
+	assert.Contains(t, rows(report), "Service s 4")
+	assert.Contains(t, text(t, report), "since it has no port named http")
+}
+
+func TestEitherTwinAloneMaySayWhichItIs(t *testing.T) {
+	standard := app{name: "floor", replicas: 2, pod: eksStandard, container: "env: [{name: CAPACITY, value: standard}]"}
+	assert.Empty(t, findings(input{service, standard, spotTwin}.check(t, check.Options{}), advice.TwinDrift))
+}
+
 func TestHundredsOfWorkloadsBehindOneServiceGiveUpInTime(t *testing.T) {
 	docs := input{service}
 	for i := range 300 {

@@ -157,6 +157,9 @@ func withoutCapacity(value string) string { return capacityTag.ReplaceAllString(
 
 func namesCapacity(name, value string) bool {
 	words := "_" + strings.ToUpper(name) + "_"
+	if strings.Contains(words, "_CAPACITY_") && capacityTag.MatchString(value) {
+		return true
+	}
 	return slices.ContainsFunc(capacityNames, func(word string) bool { return strings.Contains(words, word) }) ||
 		slices.ContainsFunc(capacityValues, func(word string) bool { return strings.EqualFold(value, word) })
 }
