@@ -2,8 +2,10 @@ package main
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"html"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -111,6 +113,17 @@ func TestReportsTimeAtZeroAgreesWithTheRecordingsTruth(t *testing.T) {
 	}
 }
 
+func TestLogsThatBeginAfterTheirSnapshotAreNotCalledExact(t *testing.T) {
+	snapshot := filepath.Join(filepath.Dir(outageLogs), "snapshot.json.gz")
+	onTime := reportOf(t, nodefall(t, "report", outageLogs, "--snapshot", snapshot, "-o", "json"))
+	require.True(t, onTime.Totals.Complete)
+
+	logs := entriesSince(t, outageLogs, onTime.From.Add(5*time.Minute))
+	late := reportOf(t, nodefallWithInput(t, logs, "report", "-", "--snapshot", snapshot, "-o", "json"))
+	assert.False(t, late.Totals.Complete)
+	assert.Contains(t, strings.Join(late.SnapshotLimits, " "), "after its snapshot")
+}
+
 func TestReportOnFilesNamesItsSourceAndAdvisesNoCommandOfTheStore(t *testing.T) {
 	for source, args := range map[string][]string{
 		"an API server's audit log": {"../../tests/testdata/karpenter/audit.jsonl.gz", "--cluster", "lab"},
@@ -133,4 +146,22 @@ func TestTheCommandThatAReportAdvisesTellsTheOutage(t *testing.T) {
 
 	address, id := storeWithIncident(t)
 	assert.Contains(t, nodefall(t, "report", "--store", address).stdout, "In full: nodefall incidents "+id)
+}
+
+func entriesSince(t *testing.T, gzipped string, since time.Time) string {
+	data, err := os.ReadFile(gzipped)
+	require.NoError(t, err)
+	reader, err := gzip.NewReader(bytes.NewReader(data))
+	require.NoError(t, err)
+	data, err = io.ReadAll(reader)
+	require.NoError(t, err)
+	var kept strings.Builder
+	for line := range bytes.Lines(data) {
+		var entry struct{ Timestamp time.Time }
+		require.NoError(t, json.Unmarshal(line, &entry))
+		if !entry.Timestamp.Before(since) {
+			kept.Write(line)
+		}
+	}
+	return kept.String()
 }

@@ -32,6 +32,11 @@ func takenAt(rolled *snapshot.RolledBack) string {
 	return stamp(rolled.SnapshotAt)
 }
 
+// BeginsAfterSnapshot reports whether over a minute lies between the snapshot and the logs' first entry.
+func (c Coverage) BeginsAfterSnapshot() bool {
+	return c.RolledBack == nil && !c.TrustedSince.IsZero() && c.oldest.Sub(c.TrustedSince) > time.Minute
+}
+
 // Limits says why Pods older than the cluster's logs may be missing, and what to do about it.
 func (c Coverage) Limits() (limits []string) {
 	rolled := c.RolledBack
@@ -40,6 +45,10 @@ func (c Coverage) Limits() (limits []string) {
 			fmt.Sprintf("%s has no --snapshot, so Nodes and Pods older than the input are not known.", c.Cluster),
 			"One from today will do: save the output of kubectl get nodes,pods -A -o json, and export the logs a minute after it.",
 		}
+	}
+	if c.BeginsAfterSnapshot() {
+		return []string{fmt.Sprintf("The logs of %s begin at %s, after its snapshot of %s. What changed in between is missing, so outages may be too long, or false. "+
+			"Export from before the snapshot, or set --snapshot-at if it was taken later.", c.Cluster.Name, stamp(c.oldest), stamp(c.TrustedSince))}
 	}
 	if rolled == nil {
 		return nil

@@ -49,6 +49,8 @@ type Coverage struct {
 	Gaps         []projection.Interval `json:"gaps,omitempty"`
 	// RolledBack is set if the cluster's snapshot is from after its logs began.
 	RolledBack *snapshot.RolledBack `json:"rolledBack,omitempty"`
+
+	oldest time.Time
 }
 
 // Result is what replay prints.
@@ -154,7 +156,7 @@ func (x *Export) Result(ctx context.Context) (*Result, error) {
 	for _, feed := range feeds {
 		result.Clusters = append(result.Clusters, Coverage{
 			Cluster: feed.Cluster, Newest: feed.Newest, TrustedSince: feed.TrustedBy(projection.Forever), Gaps: feed.Gaps(),
-			RolledBack: x.rolledBack[feed.Cluster],
+			RolledBack: x.rolledBack[feed.Cluster], oldest: feed.Oldest,
 		})
 	}
 	return result, nil

@@ -25,13 +25,13 @@ func (r *Report) sawAllDips(p *period, cluster fact.Cluster) bool {
 	isBlind := slices.ContainsFunc(r.BlindSpots, func(spot blindspot.Spot) bool { return spot.Cluster == cluster })
 	// A loss of no known cluster may have been in any of its project.
 	hasUnjudged := p.unjudged[cluster] || p.unjudged[fact.UnknownCluster(cluster.Project)]
-	return r.sawAllLosses(p, cluster) && !isBlind && !hasUnjudged
+	return r.sawAllLosses(p, cluster) && !isBlind && !hasUnjudged && !slices.Contains(r.lateLogs, cluster)
 }
 
 // sawAllNodes reports whether a feed's Node-hours are right.
 func (r *Report) sawAllNodes(p *period, feed *projection.Feed) bool {
 	hasGaps := len(p.gapsOf(r.options.PulseGap, *feed)) > 0
-	return fleet.KnowsAllNodes(feed, p.Interval) && !hasGaps && !r.inputIsDamaged
+	return fleet.KnowsAllNodes(feed, p.Interval) && !hasGaps && !r.inputIsDamaged && !slices.Contains(r.lateLogs, feed.Cluster)
 }
 
 // markCompleteness answers them for all clusters together, and for each service.

@@ -29,7 +29,7 @@ var (
 	serviceColumns = []string{"cluster", "namespace", "service"}
 	phaseColumns   = []string{"no_replacement_seconds", "waiting_for_node_seconds", "starting_seconds", "becoming_ready_seconds", "unknown_seconds"}
 	harmColumns    = []string{"dips", "outages", "seconds_at_zero", "seconds_short", "complete"}
-	rateColumns    = []string{"losses", "node_hours", "per_1000_node_hours", "too_few_to_compare", "complete"}
+	rateColumns    = []string{"losses", "unwatched_losses", "node_hours", "per_1000_node_hours", "too_few_to_compare", "complete"}
 )
 
 // WriteCSV writes all rows of one table. A figure that is not known is empty.
@@ -114,7 +114,7 @@ func (l *LossRate) fields(window *Figures) []string {
 	if l.Per1000 != nil {
 		per1000 = fmt.Sprintf("%.3f", *l.Per1000)
 	}
-	return []string{strconv.Itoa(l.Losses), fmt.Sprintf("%.3f", l.NodeHours), per1000, strconv.FormatBool(l.TooFew), strconv.FormatBool(window.hasExactRates())}
+	return []string{strconv.Itoa(l.Losses), strconv.Itoa(l.Unwatched), fmt.Sprintf("%.3f", l.NodeHours), per1000, strconv.FormatBool(l.TooFew), strconv.FormatBool(window.hasExactRates())}
 }
 
 func (r *Report) rateRecords() [][]string {

@@ -79,6 +79,9 @@ func (r *Report) describeExport(export *replay.Export, result *replay.Result) {
 		if r.options.Router.Ours(coverage.Cluster) {
 			r.SnapshotLimits = append(r.SnapshotLimits, coverage.Limits()...)
 		}
+		if coverage.BeginsAfterSnapshot() {
+			r.lateLogs = append(r.lateLogs, coverage.Cluster)
+		}
 	}
 	if unread := result.Skipped[fact.Malformed] + result.Skipped[fact.Conflict]; unread > 0 {
 		r.inputIsDamaged = true

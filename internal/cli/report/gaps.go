@@ -5,8 +5,12 @@ import (
 	"time"
 
 	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/core/fleet"
 	"github.com/nodefall/nodefall/internal/core/projection"
 )
+
+// noticeLead is how long the notice of a lost VM can come before its cluster's own facts.
+const noticeLead = time.Minute
 
 // GapKind says why a cluster was not watched.
 type GapKind string
@@ -25,23 +29,29 @@ type Gap struct {
 	projection.Interval
 }
 
-// gapsOf lists those of the feeds, oldest first.
-func (w window) gapsOf(pulseGap time.Duration, feeds ...projection.Feed) []Gap {
+// gapsOf lists those of the feeds, oldest first. A feed may fall a little short of the window's
+// edges, as one that lags does, unless a loss shows that it missed something there.
+func (p *period) gapsOf(pulseGap time.Duration, feeds ...projection.Feed) []Gap {
+	slack := min(pulseGap, max(p.length()/10, noticeLead))
 	gaps := []Gap{}
 	for _, feed := range feeds {
 		add := func(kind GapKind, from, to time.Time) {
-			if from, to = projection.Latest(from, w.From), projection.Earliest(to, w.To); from.Before(to) {
+			if from, to = projection.Latest(from, p.From), projection.Earliest(to, p.To); from.Before(to) {
 				gaps = append(gaps, Gap{feed.Cluster, kind, projection.Interval{From: from, To: to}})
 			}
 		}
 		for _, gap := range feed.Gaps() {
 			add(Hole, gap.From, gap.To)
 		}
-		if first := startOf(feed); first.Sub(w.From) > pulseGap {
-			add(NotYetFed, w.From, first)
+		lost, hasLosses := p.lossTimes[feed.Cluster]
+		first := startOf(feed)
+		missedStart := !first.Before(p.To) || hasLosses && lost.From.Before(fleet.Watched(&feed).From)
+		if missedStart || first.Sub(p.From) > slack {
+			add(NotYetFed, p.From, first)
 		}
-		if feed.IsBehind(w.To, pulseGap) {
-			add(Silent, feed.Newest, w.To)
+		missedEnd := feed.IsBehind(p.From, 0) || hasLosses && feed.IsBehind(lost.To, noticeLead)
+		if missedEnd || feed.IsBehind(p.To, slack) {
+			add(Silent, feed.Newest, p.To)
 		}
 	}
 	slices.SortStableFunc(gaps, func(a, b Gap) int { return a.From.Compare(b.From) })
@@ -69,12 +79,12 @@ func lengthOf(gaps []Gap) (length time.Duration) {
 }
 
 // watchedShares gives the mean and the highest of the feeds' shares of the window.
-func (w window) watchedShares(pulseGap time.Duration, feeds []projection.Feed) (mean, best float64) {
+func (p *period) watchedShares(pulseGap time.Duration, feeds []projection.Feed) (mean, best float64) {
 	if len(feeds) == 0 {
 		return 0, 0
 	}
 	for _, feed := range feeds {
-		share := 1 - float64(lengthOf(w.gapsOf(pulseGap, feed)))/float64(max(w.length(), 1))
+		share := 1 - float64(lengthOf(p.gapsOf(pulseGap, feed)))/float64(max(p.length(), 1))
 		mean, best = mean+share, max(best, share)
 	}
 	return mean / float64(len(feeds)), best

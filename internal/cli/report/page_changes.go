@@ -106,6 +106,9 @@ func evidenceWords(kind ChangeKind, e *Evidence) string {
 	if e.OfOutages == 1 {
 		how = "its one outage"
 	}
+	if !e.service.Complete {
+		how += " seen"
+	}
 	text := fmt.Sprintf("%s in %s, %s", seen, how, timeLost(e.SecondsAtZero, e.SecondsShort))
 	if e.Unsure > 0 {
 		text += ", going by the Pods that are known"

@@ -69,6 +69,8 @@ type period struct {
 	services        map[serviceID]*Service
 	incidents       map[string]bool
 
+	// lossTimes runs from each cluster's first loss to its last.
+	lossTimes map[fact.Cluster]projection.Interval
 	// unjudged holds the clusters with a loss whose Pods or dips are not known.
 	unjudged map[fact.Cluster]bool
 	// hasAllDips is filled in when the report is finished.
@@ -82,7 +84,7 @@ type period struct {
 
 func newPeriod(w window) *period {
 	return &period{
-		window: w, unjudged: map[fact.Cluster]bool{}, hasAllDips: map[fact.Cluster]bool{},
+		window: w, lossTimes: map[fact.Cluster]projection.Interval{}, unjudged: map[fact.Cluster]bool{}, hasAllDips: map[fact.Cluster]bool{},
 		forced: lossCounts{}, voluntary: lossCounts{}, hours: map[fleet.Group]float64{},
 		services: map[serviceID]*Service{}, incidents: map[string]bool{},
 		doubts: map[projection.CoverageGap]bool{}, olderZeros: map[Identity]int{},
@@ -96,6 +98,8 @@ func (p *period) addLosses(e episode.Episode, feed *projection.Feed, filter Filt
 		return
 	}
 	for _, loss := range losses {
+		times := p.lossTimes[e.ClusterID()]
+		p.lossTimes[e.ClusterID()] = projection.Interval{From: projection.Sooner(times.From, loss.At), To: projection.Latest(times.To, loss.At)}
 		if loss.Voluntary {
 			p.Figures.VoluntaryLosses++
 			p.voluntary.add(e, loss, feed)

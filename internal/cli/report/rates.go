@@ -96,10 +96,9 @@ func (c lossCounts) add(e episode.Episode, loss episode.Loss, feed *projection.F
 	c[kind] = c[kind].plus(one)
 }
 
-// wasWatching allows for a notice of a lost VM, which can come a little before its cluster's own facts.
 func wasWatching(feed *projection.Feed, t time.Time) bool {
 	watched := fleet.Watched(feed)
-	watched.To = watched.To.Add(time.Minute)
+	watched.To = watched.To.Add(noticeLead)
 	return watched.Contains(t) && !slices.ContainsFunc(feed.Gaps(), func(gap projection.Interval) bool { return gap.Contains(t) })
 }
 

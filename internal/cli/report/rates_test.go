@@ -119,6 +119,7 @@ func TestAGapChangesNoRateAndLeavesLaterHoursInDoubt(t *testing.T) {
 	r := h.report("")
 	assert.Equal(t, LossRate{Losses: 18, Unwatched: 1, NodeHours: 680, Per1000: new(25.0)}, rateOf(t, r.Forced, "spot").LossRate)
 	assert.Contains(t, text(t, r), "The rates leave out 1 loss")
+	assert.Equal(t, []string{"18", "1", "680.000", "25.000"}, r.rateRecords()[1][3:7], "losses, unwatched, hours and rate")
 
 	after := h.report("1d")
 	assert.False(t, after.Totals.NodeHoursComplete, "a Node that went in the gap is counted on")

@@ -84,6 +84,8 @@ type Report struct {
 	// misdated counts the losses that are dated in the future.
 	misdated       int
 	inputIsDamaged bool
+	// lateLogs lists the clusters whose exported logs begin after their snapshot.
+	lateLogs []fact.Cluster
 }
 
 // newReport starts a report. Give it the episodes, the dips and each cluster's Nodes, and then finish it.
@@ -100,9 +102,9 @@ func newReport(source Source, w window, feeds []projection.Feed, options Options
 		r.addCluster(feed.Cluster)
 	}
 	// Beside a window that was mostly not seen, any figure would look like a turn for the worse.
-	before := w.previous()
+	before := newPeriod(w.previous())
 	if _, best := before.watchedShares(options.PulseGap, feeds); best >= 0.5 && w.length() > options.PulseGap && r.isKept(before.From.Add(w.length()/2)) {
-		r.previous = newPeriod(before)
+		r.previous = before
 	}
 	return r
 }

@@ -98,7 +98,7 @@ func TestDoubtfulCountsStillShowWhatWasSeenAndHowToMakeItExact(t *testing.T) {
 
 	got := text(t, h.report(""))
 	assert.Contains(t, got, "1 outage seen in 1 service, 20 s at zero.")
-	assert.Contains(t, got, "both replicas shared a Node in its one outage, 20 s at zero, going by the Pods that are known.")
+	assert.Contains(t, got, "both replicas shared a Node in its one outage seen, 20 s at zero, going by the Pods that are known.")
 	assert.Regexp(t, `shop/web +1\? \(was 0\) +20 s\?`, got)
 	assert.Contains(t, got, "Run nodefall bootstrap")
 }
