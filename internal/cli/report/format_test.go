@@ -19,6 +19,7 @@ import (
 	"github.com/nodefall/nodefall/internal/core/advice"
 	"github.com/nodefall/nodefall/internal/core/episode"
 	"github.com/nodefall/nodefall/internal/core/fact"
+	"github.com/nodefall/nodefall/internal/text/jsonstream"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -44,6 +45,18 @@ func TestABusyWeekReadsAsItsGoldenFiles(t *testing.T) {
 		want, err := os.ReadFile(path)
 		require.NoError(t, err)
 		assert.Equal(t, string(want), got, file)
+	}
+}
+
+func TestTheStreamedJSONHasEveryFieldOfTheReport(t *testing.T) {
+	h := newHistory(t)
+	empty := h.report("")
+	h.busyWeeks()
+	full := h.report("")
+	full.Filter.Namespaces, full.SnapshotLimits = []string{"shop"}, []string{"a limit"}
+	for _, r := range []*Report{empty, full} {
+		whole := written(t, func(w io.Writer) error { return jsonstream.NewEncoder(w).Encode(r) })
+		assert.Equal(t, whole, written(t, r.WriteJSON))
 	}
 }
 

@@ -43,7 +43,7 @@ func (l *Listing) WriteJSON(w io.Writer) error {
 	})
 	jsonstream.List(object, "dips", l.eachDip)
 	sortByTime(sent)
-	jsonstream.List(object, "notifications", func(add func(alarm.Sent) error) error { return visitEach(sent, add) })
+	jsonstream.Slice(object, "notifications", sent)
 	return object.Close()
 }
 

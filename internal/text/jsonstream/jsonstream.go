@@ -55,6 +55,18 @@ func List[Item any](o *Object, name string, fill func(add func(Item) error) erro
 	o.write(end)
 }
 
+// Slice writes a field that holds the items, without holding all their text.
+func Slice[Item any](o *Object, name string, items []Item) {
+	List(o, name, func(add func(Item) error) error {
+		for _, item := range items {
+			if err := add(item); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
 // Close ends the object.
 func (o *Object) Close() error {
 	if o.write("\n}\n"); o.err != nil {
