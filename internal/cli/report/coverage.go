@@ -12,20 +12,20 @@ import (
 // Every mark of completeness in a report comes from the three questions in this file.
 
 // sawAllLosses reports whether no loss of a cluster can be missing from a period.
-func (r *Report) sawAllLosses(p *period, cluster fact.Cluster) bool {
-	feed := r.feedOf(cluster)
-	if feed == nil || len(feed.Pulses) == 0 || r.inputIsDamaged || !r.isKept(p.From) {
+func (r *Report) sawAllLosses(p *period, feed *projection.Feed) bool {
+	if len(feed.Pulses) == 0 || r.inputIsDamaged || !r.isKept(p.From) {
 		return false
 	}
 	return len(p.gapsOf(r.options.PulseGap, *feed)) == 0
 }
 
 // sawAllDips reports whether no dip of a cluster can be missing. The counts of one that was seen may still be wrong.
-func (r *Report) sawAllDips(p *period, cluster fact.Cluster) bool {
+func (r *Report) sawAllDips(p *period, feed *projection.Feed) bool {
+	cluster := feed.Cluster
 	isBlind := slices.ContainsFunc(r.BlindSpots, func(spot blindspot.Spot) bool { return spot.Cluster == cluster })
 	// A loss of no known cluster may have been in any of its project.
 	hasUnjudged := p.unjudged[cluster] || p.unjudged[fact.UnknownCluster(cluster.Project)]
-	return r.sawAllLosses(p, cluster) && !isBlind && !hasUnjudged && !slices.Contains(r.lateLogs, cluster)
+	return r.sawAllLosses(p, feed) && !isBlind && !hasUnjudged && !slices.Contains(r.lateLogs, cluster)
 }
 
 // sawAllNodes reports whether a feed's Node-hours are right.
@@ -43,8 +43,8 @@ func (r *Report) markCompleteness(p *period) {
 	f.NodeHoursComplete = hasFeeds && p.unmeasured == 0 && p.unreadableNodes == 0
 	for i := range r.feeds {
 		feed := &r.feeds[i]
-		p.hasAllDips[feed.Cluster] = r.sawAllDips(p, feed.Cluster)
-		f.LossesComplete = f.LossesComplete && r.sawAllLosses(p, feed.Cluster)
+		p.hasAllDips[feed.Cluster] = r.sawAllDips(p, feed)
+		f.LossesComplete = f.LossesComplete && r.sawAllLosses(p, feed)
 		f.Complete = f.Complete && p.hasAllDips[feed.Cluster]
 		f.NodeHoursComplete = f.NodeHoursComplete && r.sawAllNodes(p, feed)
 	}
